@@ -1,0 +1,112 @@
+"""Trained networks, used in the data's own units."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from latentlaw import runs
+from latentlaw.model import Field, Model, encoder_input
+from latentlaw.ode import control, reference
+from latentlaw.scales import Scales
+from latentlaw.settings import Settings, require_integer
+from latentlaw.trajectories import Trajectories
+
+
+@dataclass(frozen=True, repr=False)
+class Fit:
+    """The result of `train`. Every method integrates with the adaptive reference solver.
+
+    `validation_loss` is the mean squared error on the validation split, as a share of the
+    variance. `history` has rows of epoch, training error and validation error.
+    """
+
+    model: Model  # in float64, on the CPU
+    scales: Scales
+    settings: Settings
+    history: np.ndarray
+    validation_loss: float
+    seconds: float
+    provenance: dict[str, Any]
+
+    def __repr__(self) -> str:
+        n, order = self.settings.latent_dim, self.settings.order
+        return f"Fit(latent_dim={n}, order={order}, validation_loss={self.validation_loss:.2e})"
+
+    def _solve(self, h0: torch.Tensor, scaled: Trajectories) -> torch.Tensor:
+        pieces = control.pieces(scaled.t, scaled.u, scaled.hold)
+        return reference.solve(self.model.field, h0, torch.tensor(scaled.t), torch.tensor(pieces))
+
+    def _encode(self, scaled: Trajectories) -> torch.Tensor:
+        return self.model.encode(torch.tensor(encoder_input(scaled, self.model.context)))[0]
+
+    def _initial_state(self, scaled: Trajectories, context: int | None) -> torch.Tensor:
+        """The encoder's state, from no more than `context` samples."""
+        if context is not None:
+            require_integer("context", context, 1)
+        available = min(context or len(scaled.t), len(scaled.t))
+        if available < self.model.context:
+            raise ValueError(
+                f"this encoder reads {self.model.context} samples and has only {available}: "
+                f"train with context={available} to predict from so few"
+            )
+        if self.model.context > 1:
+            trained, given = self.provenance["context_times"], scaled.t[: self.model.context]
+            if not np.allclose(given, trained, rtol=0.02):
+                raise ValueError("the encoder was trained on samples with another spacing in time")
+        return self._encode(scaled)
+
+    @torch.no_grad()
+    def concepts(self, data: Trajectories, context: int | None = None) -> np.ndarray:
+        """The latent states (K, I, n), from at most the first `context` samples."""
+        scaled = self.scales.apply(data)
+        return self._solve(self._initial_state(scaled, context), scaled).numpy()
+
+    @torch.no_grad()
+    def motion(self, data: Trajectories) -> tuple[np.ndarray, np.ndarray]:
+        """The latent states h and the learned field f at them, for each unit of the data's time."""
+        h = self.concepts(data)
+        f = self.model.field(torch.tensor(h), torch.tensor(self.scales.apply(data).u))
+        return h, f.numpy() / self.scales.time
+
+    @torch.no_grad()
+    def predict(self, data: Trajectories, context: int | None = None) -> np.ndarray:
+        """The reconstructed observations (K, I, J), from at most the first `context` samples."""
+        decoded = self.model.decoder(torch.tensor(self.concepts(data, context)))
+        return self.scales.observations(decoded.numpy())
+
+    def loss(self, data: Trajectories) -> float:
+        """The mean squared error of `predict`, as a share of the training variance."""
+        return float(np.mean(((self.predict(data) - data.x) / self.scales.x_std)[data.mask] ** 2))
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.provenance["custom"] or not isinstance(self.model.field, Field):
+            raise ValueError(
+                "a fit with your own field or decoder cannot be rebuilt from a file; "
+                "save fit.model.state_dict() with torch.save instead"
+            )
+        weights = {name: w.float().numpy() for name, w in self.model.state_dict().items()}
+        plain = {name: getattr(self, name) for name in _PLAIN}
+        return plain | {
+            "kind": "fit",
+            "settings": asdict(self.settings),
+            "scales": asdict(self.scales),
+            "context": self.model.context,
+            "weights": weights,
+        }
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Fit":
+        settings, scales = Settings(**stored["settings"]), Scales(**stored["scales"])
+        model = Model(settings, stored["context"], len(scales.x_mean), len(scales.u_mean))
+        model.load_state_dict({name: torch.tensor(w) for name, w in stored["weights"].items()})
+        return cls(model.double(), scales, settings, **{name: stored[name] for name in _PLAIN})
+
+    def save(self, path: str | Path) -> None:
+        """Write the fit atomically, without pickle; `latentlaw.load` reads it."""
+        runs.write_archive(path, self.to_dict())
+
+
+_PLAIN = ("history", "validation_loss", "seconds", "provenance")

@@ -1,0 +1,1 @@
+"""Closed forms: their representation, their fitting, and the choice among them."""

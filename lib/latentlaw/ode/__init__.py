@@ -1,0 +1,1 @@
+"""Solvers: one Tsit5 tableau, an adaptive reference, and a fused CPU kernel."""

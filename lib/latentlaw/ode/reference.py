@@ -1,0 +1,69 @@
+"""The adaptive reference solver: Tsit5 inside torchdiffeq, with or without the adjoint.
+
+This is the only file that touches torchdiffeq's private names.
+"""
+
+from bisect import bisect_right
+from typing import Any
+
+import torch
+import torchdiffeq
+from torch import Tensor, nn
+from torchdiffeq._impl.odeint import SOLVERS
+from torchdiffeq._impl.rk_common import RKAdaptiveStepsizeODESolver, _ButcherTableau
+
+from latentlaw.ode.tableau import TSIT5
+
+
+class _Tsit5(RKAdaptiveStepsizeODESolver):
+    order = 5
+    tableau = _ButcherTableau(
+        alpha=torch.tensor(TSIT5.c[1:]),
+        beta=[torch.tensor(row[:s]) for s, row in enumerate(TSIT5.a) if s],
+        c_sol=torch.tensor(TSIT5.b),
+        c_error=torch.tensor(TSIT5.error),
+    )
+    mid = torch.tensor(TSIT5.midpoint)
+
+
+SOLVERS["tsitouras"] = _Tsit5
+
+
+class Driven(nn.Module):
+    """f(h, u(t)) as a function of t and h, with u given by `control.pieces`."""
+
+    def __init__(self, field: nn.Module, t: Tensor, pieces: Tensor) -> None:
+        super().__init__()
+        self.field = field
+        self.knots = t.tolist()
+        self.pieces = pieces
+        self.powers = torch.arange(pieces.shape[-1], device=pieces.device)
+
+    def forward(self, t: Tensor, h: Tensor) -> Tensor:
+        now = min(max(t.item(), self.knots[0]), self.knots[-1])
+        i = min(bisect_right(self.knots, now), len(self.knots) - 1) - 1
+        fraction = (now - self.knots[i]) / (self.knots[i + 1] - self.knots[i])
+        return self.field(h, self.pieces[:, i] @ h.new_tensor(fraction) ** self.powers)
+
+
+def solve(
+    field: nn.Module,
+    h0: Tensor,
+    t: Tensor,
+    pieces: Tensor,
+    *,
+    adjoint: bool = False,
+    tolerance: float = 1e-7,
+    method: str = "tsitouras",
+) -> Tensor:
+    """States (K, I, n) of dh/dt = field(h, u) from `h0` (K, n): Eq. 2.
+
+    With `adjoint`, gradients come from integrating Eqs. 5 and 6 backwards; without, from
+    backpropagation through the solver's steps.
+    """
+    stepped = pieces.shape[-1] == 1 and bool((pieces != pieces[:, :1]).any())
+    options: dict[str, Any] = {"jump_t": t[1:-1]} if stepped else {}
+    odeint = torchdiffeq.odeint_adjoint if adjoint else torchdiffeq.odeint
+    driven = Driven(field, t, pieces)
+    h = odeint(driven, h0, t, rtol=tolerance, atol=tolerance, method=method, options=options)
+    return h.transpose(0, 1)
