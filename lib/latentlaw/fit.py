@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from latentlaw import runs
-from latentlaw.model import Field, Model, encoder_input
+from latentlaw.model import Model, encoder_input
 from latentlaw.ode import control, reference
 from latentlaw.scales import Scales
 from latentlaw.settings import Settings, require_integer
+from latentlaw.states import nearest, settle
 from latentlaw.trajectories import Trajectories
 
 
@@ -27,6 +28,8 @@ class Fit:
     scales: Scales
     settings: Settings
     history: np.ndarray
+    encoder_times: np.ndarray  # scaled
+    examples: np.ndarray  # some of the training trajectories' initial states
     validation_loss: float
     seconds: float
     provenance: dict[str, Any]
@@ -39,24 +42,35 @@ class Fit:
         pieces = control.pieces(scaled.t, scaled.u, scaled.hold)
         return reference.solve(self.model.field, h0, torch.tensor(scaled.t), torch.tensor(pieces))
 
-    def _encode(self, scaled: Trajectories) -> torch.Tensor:
-        return self.model.encode(torch.tensor(encoder_input(scaled, self.model.context)))[0]
+    def _decoded(self, h0: np.ndarray, scaled: Trajectories) -> np.ndarray:
+        return self.model.decoder(self._solve(torch.tensor(h0), scaled)).numpy()
+
+    def _matched_state(self, scaled: Trajectories, length: int) -> torch.Tensor:
+        """The state whose prediction best matches the first `length` samples."""
+        early = scaled.head(max(2, length))
+        x, known = np.nan_to_num(early.x), early.mask & (np.arange(len(early.t)) < length)[:, None]
+        count, n = len(early), self.settings.latent_dim
+        examples = self._decoded(self.examples, early[np.arange(len(self.examples)) % count])
+        nudges = 1e-5 * np.eye(n + 1, n, -1)
+        copies = early[np.repeat(np.arange(count), n + 1)]
+
+        def linearised(h0: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            predicted = self._decoded(np.vstack(h0[:, None] + nudges), copies)
+            predicted = predicted.reshape(count, n + 1, -1) * known.reshape(count, 1, -1)
+            slopes = (predicted[:, 1:] - predicted[:, :1]) / 1e-5
+            return (x * known).reshape(count, -1) - predicted[:, 0], slopes.mT
+
+        return torch.tensor(settle(self.examples[nearest(x, known, examples)], linearised, 8))
 
     def _initial_state(self, scaled: Trajectories, context: int | None) -> torch.Tensor:
-        """The encoder's state, from no more than `context` samples."""
+        """The encoder's state, or a matched one where the encoder's samples are not at hand."""
         if context is not None:
             require_integer("context", context, 1)
         available = min(context or len(scaled.t), len(scaled.t))
-        if available < self.model.context:
-            raise ValueError(
-                f"this encoder reads {self.model.context} samples and has only {available}: "
-                f"train with context={available} to predict from so few"
-            )
-        if self.model.context > 1:
-            trained, given = self.provenance["context_times"], scaled.t[: self.model.context]
-            if not np.allclose(given, trained, rtol=0.02):
-                raise ValueError("the encoder was trained on samples with another spacing in time")
-        return self._encode(scaled)
+        needed = self.model.context
+        if available < needed or not np.allclose(scaled.t[:needed], self.encoder_times, rtol=0.02):
+            return self._matched_state(scaled, available)
+        return self.model.encode(torch.tensor(encoder_input(scaled, needed)))[0]
 
     @torch.no_grad()
     def concepts(self, data: Trajectories, context: int | None = None) -> np.ndarray:
@@ -82,7 +96,7 @@ class Fit:
         return float(np.mean(((self.predict(data) - data.x) / self.scales.x_std)[data.mask] ** 2))
 
     def to_dict(self) -> dict[str, Any]:
-        if self.provenance["custom"] or not isinstance(self.model.field, Field):
+        if self.provenance["custom"]:
             raise ValueError(
                 "a fit with your own field or decoder cannot be rebuilt from a file; "
                 "save fit.model.state_dict() with torch.save instead"
@@ -109,4 +123,4 @@ class Fit:
         runs.write_archive(path, self.to_dict())
 
 
-_PLAIN = ("history", "validation_loss", "seconds", "provenance")
+_PLAIN = ("history", "encoder_times", "examples", "validation_loss", "seconds", "provenance")

@@ -72,8 +72,8 @@ def imitate(model: Model, training: Trajectories, settings: Settings) -> None:
     data = training[rng.permutation(len(training))[:512]]
     h, f = {"linear": _linear, "derivatives": _derivatives}[settings.guide](data, settings, rng)
     points = tuple(rng.permutation(np.argwhere(data.mask.all(axis=2)))[:4096].T)
-    iterations = min(1500, 15 * settings.epochs)
+    iterations = min(2500, 25 * settings.epochs)
     _regress(model.field, [h[points], data.u[points]], f[points], iterations)
-    _regress(model.decoder, [h[points]], data.x[points], iterations // 4)
+    _regress(model.decoder, [h[points]], data.x[points], iterations // 5)
     start = np.hstack([h[:, 0], np.zeros_like(h[:, 0])])
-    _regress(model.encoder, [encoder_input(data, model.context)], start, iterations // 4)
+    _regress(model.encoder, [encoder_input(data, model.context)], start, iterations // 8)

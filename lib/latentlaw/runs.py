@@ -66,7 +66,9 @@ def read_archive(path: str | Path) -> dict[str, Any]:
         with zipfile.ZipFile(path) as archive:
 
             def restore(item: dict[str, Any]) -> Any:
-                return np.load(io.BytesIO(archive.read(item["$array"]))) if "$array" in item else item
+                return (
+                    np.load(io.BytesIO(archive.read(item["$array"]))) if "$array" in item else item
+                )
 
             content = json.loads(archive.read("content.json"), object_hook=restore)
     except (zipfile.BadZipFile, KeyError) as error:

@@ -34,13 +34,16 @@ class Scales:
             float(np.median(np.diff(data.t))) / STEP,
         )
 
-    def apply(self, data: Trajectories) -> Trajectories:
+    def check(self, data: Trajectories) -> None:
         expected, given = (len(self.x_mean), len(self.u_mean)), (data.x.shape[2], data.u.shape[2])
         if given != expected:
             raise ValueError(
                 f"the fit has {expected[0]} observed variables and {expected[1]} controls, "
                 f"but these data have {given[0]} and {given[1]}"
             )
+
+    def apply(self, data: Trajectories) -> Trajectories:
+        self.check(data)
         return data.replace(
             t=(data.t - data.t[0]) / self.time,
             x=(data.x - self.x_mean) / self.x_std,

@@ -23,6 +23,7 @@ class Scores:
     r_f: float  # Eq. 34
     concept: float  # the strict errors
     equation: float
+    mixing: float  # the worst latent's distance from being one true variable, rescaled
     dropped: int  # terms of Eqs. 33-34 with a negligible denominator
 
 
@@ -55,6 +56,11 @@ def affine_map(h: np.ndarray, true: np.ndarray) -> np.ndarray:
     return np.linalg.lstsq(np.vstack(design(h)), np.vstack(true))[0]
 
 
+def correlations(h: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """Of each latent (rows) with each true variable (columns), over all positions."""
+    return np.corrcoef(np.vstack(h).T, np.vstack(true).T)[: h.shape[2], h.shape[2] :]
+
+
 def score(theory: Theory, experiment: Experiment) -> Scores:
     """Both measures on the test trajectories.
 
@@ -75,5 +81,6 @@ def score(theory: Theory, experiment: Experiment) -> Scores:
         r_f=float(running_mean(terms[1])[-1]),
         concept=worst(design(h) @ matrix - truth.h, truth.h - truth.h.mean(axis=(0, 1))),
         equation=worst(f @ matrix[:-1] - truth.f, truth.f),
+        mixing=float(np.sqrt(1 - np.max(correlations(h, truth.h) ** 2, axis=1)).max()),
         dropped=int(sum(np.isnan(term).sum() for term in terms)),
     )

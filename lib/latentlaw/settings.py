@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from numbers import Integral, Real
 
 OPTIMIZERS = ("rmsprop", "adam", "bfgs")
@@ -89,10 +90,11 @@ class Settings:
     def epochs(self) -> int:
         return sum(epochs for _, epochs in self.stages)
 
-    def shortened(self, share: float) -> "Settings":
-        """The same settings with every stage scaled by `share`."""
-        stages = tuple((name, math.ceil(share * epochs)) for name, epochs in self.stages)
-        return replace(self, stages=stages)
+    def lasting(self, epochs: int) -> "Settings":
+        """The same settings, with this many epochs shared among the stages as before."""
+        ends = [round(epochs * end / self.epochs) for end in accumulate(n for _, n in self.stages)]
+        spans = zip(self.stages, [0, *ends], ends, strict=False)
+        return replace(self, stages=tuple((name, end - start) for (name, _), start, end in spans))
 
 
 def require_integer(name: str, value: object, least: int) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import sys
 import warnings
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -13,7 +14,7 @@ from typing import Any
 
 import torch
 from torch import nn
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from latentlaw import runs, workers
 from latentlaw.fit import Fit
@@ -94,13 +95,15 @@ def train_all(
     waiting = deque(sorted(states, key=remaining, reverse=True))
     running: dict[Future[Any], int] = {}
     failures = []
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
+    layout = "training {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
     hidden = not (progress and states)
-    with tqdm(total=total, desc="training", bar_format=layout, disable=hidden, smoothing=0) as bar:
+    with tqdm(
+        total=total, bar_format=layout, disable=hidden, smoothing=0, file=sys.stdout, ncols=70
+    ) as bar:
         while waiting or running:
             while waiting and len(running) < lanes:
                 i = waiting.popleft()
-                seconds = min(SLICE, max(2.0, total / 40))
+                seconds = min(SLICE, max(3.0, total / 20))
                 running[executor.submit(_advance, jobs[i], states[i], seconds)] = i
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 i, outcome = running.pop(future), future.result()
@@ -141,7 +144,9 @@ def best(fits: Iterable[Fit]) -> Fit:
 def for_steps(data: Trajectories, steps: int, batch_size: int = 64) -> Settings:
     """Settings that suit most data, with about this many optimizer steps."""
     batches = math.ceil(len(data.part("train")) / batch_size)
-    return Settings(stages=staged(math.ceil(steps / batches)), batch_size=batch_size, gain=0.4, clip=1)
+    return Settings(
+        stages=staged(math.ceil(steps / batches)), batch_size=batch_size, gain=0.4, clip=1
+    )
 
 
 def train(

@@ -22,7 +22,7 @@ BFGS_BLOCK = 10
 """BFGS iterations between two chances to stop and save."""
 
 HOPELESS = 100.0
-"""A scaled error that only a diverged run keeps: predicting the mean gives 1."""
+"""A scaled error that only a diverged run keeps after a hundred steps: predicting the mean gives 1."""
 
 
 class Diverged(RuntimeError):
@@ -107,8 +107,9 @@ class Trainer:
             if self.epoch % every < epochs or self.done:
                 held_out, _ = self.objective(self.validation, len(self.data.t), learn=False)
                 self.history.append((self.epoch, error, held_out))
-            if not error < (HOPELESS if self.done else math.inf):
-                raise self._diverged(error, self.epoch * self._batches())
+            steps = self.epoch * self._batches()
+            if not error < (HOPELESS if self.done and steps > 100 else math.inf):
+                raise self._diverged(error, steps)
             if time.perf_counter() - began > seconds:
                 break
         self.seconds += time.perf_counter() - began
@@ -214,15 +215,23 @@ class Trainer:
 
     def finish(self) -> Fit:
         """The trained networks, with their validation loss from the reference solver."""
-        provenance = {
-            "data": self.job.data.digest(),
-            "context_times": self.data.t[: self.model.context],
-            "custom": not self.job.standard,
-            "device": self.job.device,
-            "versions": runs.versions(),
-        }
-        model, history = copy.deepcopy(self.model).cpu().double(), np.array(self.history)
-        fit = Fit(model, self.scales, self.settings, history, math.nan, self.seconds, provenance)
+        some = self.train[:: math.ceil(len(self.train) / 256)]
+        fit = Fit(
+            model=copy.deepcopy(self.model).cpu().double(),
+            scales=self.scales,
+            settings=self.settings,
+            history=np.array(self.history),
+            encoder_times=self.data.t[: self.model.context],
+            examples=self.objective.states(some, 2)[:, 0].cpu().double().numpy(),
+            validation_loss=math.nan,
+            seconds=self.seconds,
+            provenance={
+                "data": self.job.data.digest(),
+                "custom": not self.job.standard,
+                "device": self.job.device,
+                "versions": runs.versions(),
+            },
+        )
         return replace(fit, validation_loss=fit.loss(self.job.data[self.validation]))
 
     def state_dict(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 from latentlaw.laws.simulation import simulate
 from latentlaw.laws.terms import Entry, Form
 from latentlaw.ode import control
+from latentlaw.states import damped, nearest, settle
 from latentlaw.trajectories import Trajectories
 
 quietly = np.errstate(all="ignore")
@@ -24,8 +25,10 @@ class Target:
     controls: np.ndarray
 
     @classmethod
-    def of(cls, data: Trajectories, spread: np.ndarray | float, substeps: int = 1) -> "Target":
-        controls = control.at_stages(control.pieces(data.t, data.u, data.hold), substeps)
+    def of(
+        cls, data: Trajectories, spread: np.ndarray | float, substeps: int = 1, degree: int = 7
+    ) -> "Target":
+        controls = control.at_stages(control.pieces(data.t, data.u, data.hold, degree), substeps)
         return cls(data.t, np.nan_to_num(data.x), data.u, data.mask / spread, controls)
 
     def __len__(self) -> int:
@@ -34,7 +37,7 @@ class Target:
     def take(self, count: int | None = None, length: int | None = None) -> "Target":
         """The first `count` trajectories, up to sample `length`."""
         t, kept = self.t[:length], np.s_[:count, :length]
-        steps = self.controls.shape[1] // (len(self.t) - 1) * (len(t) - 1)
+        steps = self.controls.shape[1] // max(1, len(self.t) - 1) * (len(t) - 1)
         controls = np.ascontiguousarray(self.controls[:count, :steps])
         return Target(t, self.x[kept], self.u[kept], self.weights[kept], controls)
 
@@ -57,17 +60,11 @@ class Target:
         return ((self.x - x) * self.weights).reshape(len(self), -1), jacobian
 
 
-def _damped(normal: np.ndarray, damping: float | np.ndarray) -> np.ndarray:
-    diagonal = np.einsum("...ii->...i", normal)
-    ridge = np.asarray(damping)[..., None] * diagonal + 1e-100
-    return normal + ridge[..., None] * np.eye(normal.shape[-1])
-
-
 def _step(
     normal: np.ndarray, slope: np.ndarray, n: int, damping: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Solve for the constants with each trajectory's own state eliminated (Schur's complement)."""
-    normal = _damped(normal, damping)
+    normal = damped(normal, damping)
     if normal.ndim == 2:
         change = np.linalg.solve(normal, slope)
         return change[:n], change[n:]
@@ -93,7 +90,9 @@ def refine(form: Form, target: Target, iterations: int = 30, tolerance: float = 
             break
         while True:
             shift, change = _step(normal, slope, form.latents, damping)
-            moved = {e: form.coefficients[e] + c for e, c in zip(free, change.tolist(), strict=True)}
+            moved = {
+                e: form.coefficients[e] + c for e, c in zip(free, change.tolist(), strict=True)
+            }
             trial = replace(form, coefficients={**form.coefficients, **moved}, h0=form.h0 + shift)
             if (trial_error := target.error(trial)) < error:
                 break
@@ -118,24 +117,33 @@ def grow(form: Form, target: Target, iterations: int = 12) -> Form:
     return form
 
 
-@quietly
-def place(form: Form, target: Target, iterations: int = 12) -> Form:
-    """Fit only each trajectory's initial state, every one with its own damping."""
-    h0, damping = form.h0.copy(), np.full(len(target), 1e-4)
-    for _ in range(iterations):
-        residuals, jacobian = target.linearise(replace(form, h0=h0), [])
-        cost = np.nan_to_num(np.sum(residuals**2, axis=1), nan=np.inf)
-        normal, slope = jacobian.mT @ jacobian, jacobian.mT @ residuals[..., None]
-        lost = ~(np.isfinite(normal).all(axis=(1, 2)) & np.isfinite(cost))
-        normal[lost], slope[lost] = np.eye(form.latents), 0
-        trial = h0 + np.linalg.solve(_damped(normal, damping), slope)[..., 0]
-        trial_cost = np.sum(target.residuals(replace(form, h0=trial)) ** 2, axis=(1, 2))
-        better = trial_cost < cost
-        h0[better] = trial[better]
-        damping = np.where(better, np.maximum(damping / 10, 1e-12), damping * 30)
-        if np.all(lost | (np.abs(trial_cost - cost) <= 1e-4 * cost + 1e-22)):
-            break
-    return replace(form, h0=h0)
+@dataclass(frozen=True)
+class Atlas:
+    """States that a law visited, each with the next few observations: where to start looking."""
+
+    t: np.ndarray
+    states: np.ndarray
+    x: np.ndarray
+
+    @classmethod
+    def of(cls, form: Form, target: Target, span: int = 10) -> "Atlas":
+        h, x, _ = simulate(form, target.t, target.controls)
+        span = min(span, len(target.t))
+        firsts = np.unique(np.linspace(0, len(target.t) - span, 2 + 256 // len(target), dtype=int))
+        ahead = np.vstack(x[:, firsts[:, None] + np.arange(span)])
+        return cls(target.t[:span] - target.t[0], np.vstack(h[:, firsts]), np.nan_to_num(ahead))
+
+    @quietly
+    def place(self, form: Form, target: Target) -> Form:
+        """The same law, with the initial states that best explain `target`."""
+        elapsed = target.t - target.t[0]
+        covered = self.t <= elapsed[-1] * (1 + 1e-9)
+        at = np.abs(self.t[covered, None] - elapsed).argmin(axis=1)
+        h0 = self.states[nearest(target.x[:, at], target.weights[:, at], self.x[:, covered])]
+        for length in horizons(len(target.t)):
+            early = target.take(length=length)
+            h0 = settle(h0, lambda h, on=early: on.linearise(replace(form, h0=h), []))  # type: ignore[misc]
+        return replace(form, h0=h0)
 
 
 def projected(form: Form, target: Target, wrt: list[Entry]) -> tuple[np.ndarray, np.ndarray]:

@@ -32,7 +32,11 @@ def matrices(form: Form, controls: int, forced: bool = False) -> np.ndarray:
 
 
 def regress(
-    terms: list[Term], z: np.ndarray, values: np.ndarray, used: np.ndarray, first_row: int,
+    terms: list[Term],
+    z: np.ndarray,
+    values: np.ndarray,
+    used: np.ndarray,
+    first_row: int,
     cutoff: float = 1e-8,
 ) -> dict[tuple[int, Term], float]:
     """Least-squares coefficients of `terms` for each channel of `values`, where it is `used`."""

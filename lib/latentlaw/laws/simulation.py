@@ -68,7 +68,10 @@ def _evaluate(
                 values[m, i] = slope * table.waves[m, i]
         for factor in range(table.factors[m]):
             v, power = table.variables[m, factor], table.powers[m, factor]
-            lower = 1.0 if power == 1 else z[v] if power == 2 else z[v] ** (power - 1)
+            if power == 1:
+                lower = 1.0
+            else:
+                lower = z[v] ** int(power - 1) if power == int(power) else z[v] ** (power - 1)
             for i in range(n):
                 values[m, i] *= lower * z[v]
             if v < n:
@@ -95,23 +98,25 @@ def _evaluate(
         out[j, 0] = slopes[j, n]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+# Reference counting would cost more than the arithmetic, so the caller allocates all scratch.
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False)
 def _integrate(
     field: _Table, readout: _Table, h0: np.ndarray, dt: np.ndarray, controls: np.ndarray,
-    substeps: int, carried: int, h: np.ndarray, x: np.ndarray,
+    substeps: int, h: np.ndarray, x: np.ndarray, stages: np.ndarray, flat: np.ndarray,
+    z: np.ndarray, slopes: np.ndarray, values: np.ndarray,
 ) -> None:  # fmt: skip
-    """Tsit5 on the state and its `carried` derivatives, of which the first n are by h0."""
+    """Tsit5 on the state and its derivatives, of which the first n are by h0.
+
+    `stages` holds each stage's slope, then the state and a trial state; `flat` views the same.
+    """
     n, drivers = h0.shape[1], controls.shape[3]
-    state, trial = np.empty((n, 1 + carried)), np.empty((n, 1 + carried))
-    k = np.empty((STAGES, n, 1 + carried))
-    flat_state, flat_trial, flat_k = state.ravel(), trial.ravel(), k.reshape(STAGES, -1)
-    z, slopes = np.zeros(n + drivers), np.empty((max(n, x.shape[2]), n + 1))
-    values = np.empty((max(len(field.trig), len(readout.trig)), n + 1))
+    state, trial, flat_state, flat_trial = stages[-2], stages[-1], flat[-2], flat[-1]
     for run in range(len(h0)):
-        state[:] = 0.0
+        for p in range(len(flat_state)):
+            flat_state[p] = 0.0
         for j in range(n):
             state[j, 0] = h0[run, j]
-            if carried:
+            if state.shape[1] > 1:
                 state[j, 1 + j] = 1.0
         for sample in range(h.shape[1]):
             for step in range(max(0, sample - 1) * substeps, sample * substeps):
@@ -121,14 +126,14 @@ def _integrate(
                     for earlier in range(stage):
                         weight = A[stage, earlier] * dt[sample - 1] / substeps
                         for p in range(len(flat_state)):
-                            flat_trial[p] += weight * flat_k[earlier, p]
+                            flat_trial[p] += weight * flat[earlier, p]
                     if stage == STAGES:
                         break
                     for j in range(n):
                         z[j] = trial[j, 0]
                     for c in range(drivers):
                         z[n + c] = controls[run, step, stage, c]
-                    _evaluate(field, z, trial, k[stage], slopes, values)
+                    _evaluate(field, z, trial, stages[stage], slopes, values)
                 for p in range(len(flat_state)):
                     flat_state[p] = flat_trial[p]
             for j in range(n):
@@ -149,15 +154,20 @@ def simulate(
     carried = 0 if wrt is None else n + sum(row < n for row, _ in wrt)
     h = np.empty((count, len(t), n))
     x = np.empty((count, len(t), form.observed, 1 + (0 if wrt is None else n + len(wrt))))
+    stages = np.empty((STAGES + 2, n, 1 + carried))
     _integrate(
         _table(form, range(n), size, columns),
         _table(form, range(n, n + form.observed), size, columns),
         np.array(np.broadcast_to(form.h0, (count, n)), float, order="C"),
         np.diff(t),
         np.ascontiguousarray(controls),
-        controls.shape[1] // (len(t) - 1),
-        carried,
+        controls.shape[1] // max(1, len(t) - 1),
         h,
         x,
+        stages,
+        stages.reshape(len(stages), -1),
+        np.zeros(size),
+        np.empty((max(n, form.observed), n + 1)),
+        np.empty((len(form.coefficients), n + 1)),
     )
     return h, x[..., 0], x[..., 1:]

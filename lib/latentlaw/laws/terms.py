@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -75,6 +76,30 @@ class Form:
         dropped = set(entries)
         kept = {entry: c for entry, c in self.coefficients.items() if entry not in dropped}
         return replace(self, coefficients=kept)
+
+    def to_dict(self) -> dict[str, Any]:
+        entries = [
+            [row, term.powers, term.trig, term.wave, c, (row, term) in self.fixed]
+            for (row, term), c in self.coefficients.items()
+        ]
+        return {
+            "latents": self.latents,
+            "observed": self.observed,
+            "h0": self.h0,
+            "entries": entries,
+        }
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Form":
+        coefficients, fixed = {}, set()
+        for row, powers, trig, wave, c, defining in stored["entries"]:
+            entry = row, Term(tuple(powers), trig, tuple(wave))
+            coefficients[entry] = c
+            if defining:
+                fixed.add(entry)
+        return cls(
+            stored["latents"], stored["observed"], coefficients, stored["h0"], frozenset(fixed)
+        )
 
     def rates(self, h: np.ndarray, u: np.ndarray) -> np.ndarray:
         z, f = np.concatenate([h, u], axis=-1), np.zeros(h.shape)

@@ -8,14 +8,14 @@ from scipy.interpolate import make_interp_spline
 from latentlaw.ode.tableau import STAGES, TSIT5
 
 
-def pieces(t: np.ndarray, u: np.ndarray, hold: bool) -> np.ndarray:
+def pieces(t: np.ndarray, u: np.ndarray, hold: bool, degree: int = 5) -> np.ndarray:
     """Polynomial coefficients (K, I - 1, C, degree + 1), in the fraction of each interval.
 
-    A smooth control is a quintic spline; a held or constant one keeps its last sample.
+    A smooth control is a spline of odd `degree`; a held or constant one keeps its last sample.
     """
     if hold or np.all(u == u[:, :1]):
         return u[:, :-1, :, None]
-    degree = min(5, len(t) - 1 - len(t) % 2)
+    degree = min(degree, len(t) - 1 - len(t) % 2)
     spline = make_interp_spline(t, u, k=degree, axis=1)
     steps = np.diff(t)[:, None]
     terms = [spline(t[:-1], nu=p) * steps**p / factorial(p) for p in range(degree + 1)]

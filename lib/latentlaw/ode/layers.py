@@ -49,16 +49,6 @@ def weight_count(net: Net) -> int:
 
 
 @inlined
-def _layer(net: Net, index: int) -> tuple[int, int, int, int]:
-    """A layer's first weight, the first row of its input, and its input and output sizes."""
-    if index == 0:
-        return net.start, 0, net.inputs, net.width
-    first = net.start + net.width * (net.inputs + 1 + (index - 1) * (net.width + 1))
-    row = net.inputs + (index - 1) * net.width
-    return first, row, net.width, net.width if index == 1 else net.outputs
-
-
-@inlined
 def tanh(x: Row) -> Row:
     """A minimax rational fit on |x| < 8, good to float32's rounding."""
     x = if_greater(x, 8.0, 8.0, x)
@@ -72,10 +62,10 @@ def tanh(x: Row) -> Row:
 @inlined
 def _product(
     w: Pointer, across: int, along: int, x: Pointer, inputs: int, y: Pointer, outputs: int,
-    bias: Pointer, biased: bool,
+    biased: bool,
 ) -> None:  # fmt: skip
     """y[o] = bias[o] + sum of w[o * across + i * along] x[i], four outputs at a time."""
-    blocked = outputs - outputs % 4
+    blocked, bias = outputs - outputs % 4, w + inputs * outputs
     for o in range(0, blocked, 4):
         a = b = c = d = splat(0.0)
         if biased:
@@ -98,38 +88,77 @@ def _product(
         store(y + o * LANES, a)
 
 
+@inlined
+def _activate(y: Pointer, rows: int, relu: int) -> None:
+    if relu:
+        for o in range(rows):
+            value = load(y + o * LANES)
+            store(y + o * LANES, if_greater(0.0, value, 0.0, value))
+    else:
+        for o in range(rows):
+            store(y + o * LANES, tanh(load(y + o * LANES)))
+
+
+@inlined
+def _deactivate(y: Pointer, dy: Pointer, rows: int, relu: int) -> None:
+    if relu:
+        for o in range(rows):
+            store(dy + o * LANES, if_greater(load(y + o * LANES), 0.0, load(dy + o * LANES), 0.0))
+    else:
+        for o in range(rows):
+            value = load(y + o * LANES)
+            store(dy + o * LANES, load(dy + o * LANES) * (1.0 - value * value))
+
+
+@inlined
+def _matrices(net: Net, weights: Pointer) -> tuple[Pointer, Pointer, Pointer]:
+    """Where each layer's matrix starts; its bias follows it."""
+    first, width = weights + net.start, net.width
+    second = first + width * (net.inputs + 1)
+    return first, second, second + width * (width + 1)
+
+
+@inlined
+def _rows(net: Net, slot: Pointer) -> tuple[Pointer, Pointer, Pointer]:
+    """Where a slot's two hidden layers and its outputs start."""
+    first = slot + net.inputs * LANES
+    return first, first + net.width * LANES, slot + output_at(net)
+
+
 @kernel
 def forward(net: Net, weights: Pointer, slot: Pointer) -> None:
     """Fill a slot from its input rows."""
-    for index in range(3):
-        first, row, inputs, outputs = _layer(net, index)
-        w, x = weights + first, slot + row * LANES
-        y = x + inputs * LANES
-        _product(w, inputs, 1, x, inputs, y, outputs, w + inputs * outputs, True)
-        if index < 2 and net.relu:
-            for o in range(outputs):
-                value = load(y + o * LANES)
-                store(y + o * LANES, if_greater(0.0, value, 0.0, value))
-        elif index < 2:
-            for o in range(outputs):
-                store(y + o * LANES, tanh(load(y + o * LANES)))
+    width = net.width
+    (w1, w2, w3), (a, b, y) = _matrices(net, weights), _rows(net, slot)
+    _product(w1, net.inputs, 1, slot, net.inputs, a, width, True)
+    _activate(a, width, net.relu)
+    _product(w2, width, 1, a, width, b, width, True)
+    _activate(b, width, net.relu)
+    _product(w3, width, 1, b, width, y, net.outputs, True)
 
 
 @kernel
 def backward(net: Net, weights: Pointer, slot: Pointer, delta: Pointer) -> None:
     """Fill the derivatives in `delta` from its output rows."""
-    for index in range(2, -1, -1):
-        first, row, inputs, outputs = _layer(net, index)
-        w, x, dx = weights + first, slot + row * LANES, delta + row * LANES
-        _product(w, 1, inputs, dx + inputs * LANES, outputs, dx, inputs, w, False)
-        if index > 0 and net.relu:
-            for i in range(inputs):
-                value, slope = load(x + i * LANES), load(dx + i * LANES)
-                store(dx + i * LANES, if_greater(value, 0.0, slope, 0.0))
-        elif index > 0:
-            for i in range(inputs):
-                value, slope = load(x + i * LANES), load(dx + i * LANES)
-                store(dx + i * LANES, slope * (1.0 - value * value))
+    width = net.width
+    w1, w2, w3 = _matrices(net, weights)
+    (a, b, _), (da, db, dy) = _rows(net, slot), _rows(net, delta)
+    _product(w3, 1, width, dy, net.outputs, db, width, False)
+    _deactivate(b, db, width, net.relu)
+    _product(w2, 1, width, db, width, da, width, False)
+    _deactivate(a, da, width, net.relu)
+    _product(w1, 1, net.inputs, da, width, delta, net.inputs, False)
+
+
+@inlined
+def _deposit(out: Pointer, across: int, room: int, a: Row, b: Row, c: Row, d: Row) -> None:
+    out[0] += total(a)
+    if room > 1:
+        out[across] += total(b)
+    if room > 2:
+        out[2 * across] += total(c)
+    if room > 3:
+        out[3 * across] += total(d)
 
 
 @inlined
@@ -155,27 +184,30 @@ def _outer(
                     y, z = load_half(p2 + at), load_half(p3 + at)
                     a0, a1, a2, a3 = a0 + u * w, a1 + u * x, a2 + u * y, a3 + u * z
                     b0, b1, b2, b3 = b0 + v * w, b1 + v * x, b2 + v * y, b3 + v * z
-            first = (total(a0), total(a1), total(a2), total(a3))
-            second = (total(b0), total(b1), total(b2), total(b3))
-            for k in range(min(4, p_rows - i)):
-                out[(i + k) * across + j * along] += first[k]
-                if j + 1 < q_rows:
-                    out[(i + k) * across + (j + 1) * along] += second[k]
+            corner = out + (i * across + j * along)
+            _deposit(corner, across, p_rows - i, a0, a1, a2, a3)
+            if j + 1 < q_rows:
+                _deposit(corner + along, across, p_rows - i, b0, b1, b2, b3)
+
+
+@inlined
+def _sums(out: Pointer, p: Pointer, rows: int, count: int, stride: int) -> None:
+    for i in range(rows):
+        row = splat(0.0)
+        for slot in range(count):
+            row = row + load(p + (slot * stride + i * LANES))
+        out[i] += total(row)
 
 
 @kernel
 def accumulate(net: Net, gradient: Pointer, slots: Pointer, deltas: Pointer, count: int) -> None:
     """Add the weight gradients of `count` consecutive evaluations."""
-    stride = slot_size(net)
-    for index in range(3):
-        first, row, inputs, outputs = _layer(net, index)
-        out, x, dy = gradient + first, slots + row * LANES, deltas + (row + inputs) * LANES
-        if index < 2:
-            _outer(out, inputs, 1, dy, outputs, x, inputs, count, stride)
-        else:
-            _outer(out, 1, inputs, x, inputs, dy, outputs, count, stride)
-        for o in range(outputs):
-            row_sum = splat(0.0)
-            for slot in range(count):
-                row_sum = row_sum + load(dy + (slot * stride + o * LANES))
-            out[inputs * outputs + o] += total(row_sum)
+    stride, width = slot_size(net), net.width
+    w1, w2, w3 = _matrices(net, gradient)
+    (a, b, _), (da, db, dy) = _rows(net, slots), _rows(net, deltas)
+    _outer(w1, net.inputs, 1, da, width, slots, net.inputs, count, stride)
+    _outer(w2, width, 1, db, width, a, width, count, stride)
+    _outer(w3, 1, width, b, width, dy, net.outputs, count, stride)
+    _sums(w1 + width * net.inputs, da, width, count, stride)
+    _sums(w2 + width * width, db, width, count, stride)
+    _sums(w3 + width * net.outputs, dy, net.outputs, count, stride)

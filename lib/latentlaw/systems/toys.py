@@ -9,18 +9,19 @@ from latentlaw.trajectories import Trajectories
 def toy(
     rng: np.random.Generator, count: int = 512, length: int = 50, dimension: int = 2
 ) -> Experiment:
-    """The sum of dimension // 2 damped oscillators and, if it is odd, one slow decay.
+    """The positions of dimension // 2 damped oscillators and, if it is odd, one slow decay.
 
-    Every trajectory starts from its own random state, so no smaller state predicts it.
+    The velocities are hidden. Every trajectory starts from its own random state, so no
+    smaller state predicts it.
     """
     matrix = np.zeros((dimension, dimension))
     for i in range(0, dimension - 1, 2):
         matrix[i, i + 1] = 1
-        matrix[i + 1, i : i + 2] = -((1.5 + 0.75 * i) ** 2), -0.2
+        matrix[i + 1, i : i + 2] = -((1.5 + 0.25 * i) ** 2), -0.2
     if dimension % 2:
         matrix[-1, -1] = -0.4
     t, split = 0.1 * np.arange(length), split_for(count)
     h0 = rng.uniform(-1, 1, (len(split), dimension))
     names = tuple(f"z_{i + 1}" for i in range(dimension))
     truth = integrate(lambda _, h: h @ matrix.T, h0, t, names)
-    return Experiment(Trajectories(t, truth.h[..., ::2].sum(axis=-1), split=split), truth)
+    return Experiment(Trajectories(t, truth.h[..., ::2], split=split), truth)

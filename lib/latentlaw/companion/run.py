@@ -1,0 +1,118 @@
+"""One execution of a notebook: its options, and where its files come from and go."""
+
+import json
+from dataclasses import dataclass, fields, replace
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+
+from latentlaw import runs, workers
+from latentlaw.companion import parameters, plots
+from latentlaw.paper import PROFILES, Profile
+from latentlaw.settings import Settings, require_integer
+
+
+@dataclass(frozen=True)
+class Run:
+    """A notebook's parameters. With none of the training ones changed, it loads `data/`."""
+
+    profile: str = "reference"
+    seed: int = 0
+    device: str = "auto"
+    out: str = ""
+    dimensions: list[int] | None = None
+    epochs: int | None = None
+    beta: float | None = None
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    solver: str = "fused"
+    starts: int = 1
+    trajectories: int | None = None
+    noise: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.profile not in ("reference", *PROFILES):
+            raise ValueError(
+                f"profile must be reference, {', '.join(PROFILES)}; not {self.profile!r}"
+            )
+        workers.choose_device(self.device)
+        for name in ("epochs", "starts", "trajectories"):
+            if getattr(self, name) is not None:
+                require_integer(name, getattr(self, name), 1)
+        for n in self.dimensions or []:
+            require_integer("each of dimensions", n, 1)
+        if self.noise < 0:
+            raise ValueError(f"noise cannot be negative; got {self.noise}")
+        self._overridden(Settings())
+        if self.out and Path(self.out, "run_all.sh").exists():
+            raise ValueError(
+                f"out={self.out!r} would overwrite committed files; name another folder"
+            )
+
+    @classmethod
+    def of(cls, namespace: dict[str, Any]) -> "Run":
+        """The run that a notebook's `globals()` describe. It also sets the plotting style."""
+        parameters.check(namespace)
+        plt.style.use(plots.STYLE)
+        return cls(**{f.name: namespace[f.name] for f in fields(cls) if f.name in namespace})
+
+    @property
+    def trains(self) -> bool:
+        training = (f for f in fields(self) if f.name not in ("device", "out"))
+        return any(getattr(self, f.name) != f.default for f in training)
+
+    @property
+    def profile_name(self) -> str:
+        if self.profile != "reference":
+            return self.profile
+        return "standard" if self.trains else self.published()["profile"]
+
+    @property
+    def budget(self) -> Profile:
+        return PROFILES[self.profile_name]
+
+    @property
+    def folder(self) -> Path | None:
+        """Where files go. A run that only loads writes none, unless `out` asks for them."""
+        return Path(self.out or "runs/custom") if self.out or self.trains else None
+
+    def published(self) -> dict[str, Any]:
+        return runs.read_json(reference_folder() / "results.json")
+
+    def _overridden(self, settings: Settings) -> Settings:
+        names = ("beta", "learning_rate", "batch_size", "solver", "seed")
+        changes = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        if self.learning_rate is not None:
+            fall = settings.final_learning_rate / settings.learning_rate
+            changes["final_learning_rate"] = self.learning_rate * fall
+        return replace(settings, **changes)
+
+    def adjusted(self, settings: Settings, recipe: str) -> Settings:
+        """A recipe's settings, shortened by the profile, with this run's overrides."""
+        epochs = self.epochs or max(3, round(self.budget.shares[recipe] * settings.epochs))
+        return self._overridden(settings.lasting(epochs))
+
+    def show(self, figure: Figure, name: str) -> None:
+        """Display a figure, and save it as PNG and PDF if this run has a folder."""
+        if self.folder:
+            for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+                with runs.atomic(self.folder / "figures" / f"{name}.{suffix}") as partial:
+                    figure.savefig(partial, metadata=metadata)
+        plt.show()
+
+
+def reference_folder() -> Path:
+    """The `data/` of the checkout that holds the working directory, or that pip installed."""
+    origin = json.loads(distribution("latentlaw").read_text("direct_url.json") or '{"url": ""}')
+    for root in (Path.cwd(), *Path.cwd().parents, Path(url2pathname(urlparse(origin["url"]).path))):
+        if (root / "data" / "results.json").exists() and (root / "lib" / "latentlaw").exists():
+            return root / "data"
+    raise FileNotFoundError(
+        "the reference weights are in a checkout's data/ folder, and none was found: "
+        "run from a checkout, or pass -p profile standard to train"
+    )

@@ -1,0 +1,194 @@
+"""One row of Table 1: its data, its trained networks, its law and their scores."""
+
+import platform
+import shutil
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Any
+
+from latentlaw import dimension, discovery, runs, sweeps, workers
+from latentlaw.companion import report
+from latentlaw.companion.run import Run, reference_folder
+from latentlaw.discovery import Discovery
+from latentlaw.fit import Fit
+from latentlaw.paper import CASES, RECIPES
+from latentlaw.scoring import Scores, score
+from latentlaw.settings import EXTRAS, Settings
+from latentlaw.systems import simulate
+from latentlaw.tables import Table
+from latentlaw.training import Job
+
+
+class Study:
+    """Simulates on construction; `prepare` then trains or loads every recipe's networks."""
+
+    def __init__(self, name: str, run: Run) -> None:
+        self.name, self.case = name, CASES[name]
+        self.run = run
+        seed = run.seed if run.trains else run.published()["seed"]
+        count = run.trajectories or run.budget.count
+        size: dict[str, Any] = {"count": count} if count else {}
+        self.experiment = simulate(self.case.system, seed, noise=run.noise, **size)
+        self.test = self.experiment.part("test")
+        self.recipes = {name: run.adjusted(s, name) for name, s in self.case.recipes.items()}
+        self.fits: dict[str, list[Fit]] = {}
+        self.found: Discovery | None = None
+
+    def jobs(self, recipe: str) -> list[Job]:
+        """The ablation: one job for each dimension and start, alike in everything else."""
+        settings, sizes = self.recipes[recipe], {self.case.dimension}
+        if recipe != "priors" and settings.order == 1:
+            sizes |= set(self.run.dimensions or self.case.dimensions)
+        device = workers.choose_device(self.run.device)
+        return [
+            Job(self.experiment.data, replace(settings, latent_dim=n, start=start), device)
+            for n in sorted(sizes)
+            for start in range(self.run.starts)
+        ]
+
+    def fit(self, recipe: str = "improved") -> Fit:
+        """A recipe's best start, by validation loss, at the paper's dimension."""
+        fits = [f for f in self.fits[recipe] if f.settings.latent_dim == self.case.dimension]
+        if not fits:
+            raise RuntimeError(
+                f"every start of the {RECIPES[recipe]} diverged; lower learning_rate"
+            )
+        return sweeps.best(fits)
+
+    def settings(self) -> Table:
+        """What each recipe trains with. A dash is an option that is off."""
+
+        def column(s: Settings) -> dict[str, str]:
+            table3 = self.case.recipes.get("paper")
+            extras = {
+                f"{name} (ours)": "-"
+                if getattr(s, name) == getattr(Settings, name)
+                else str(getattr(s, name))
+                for name in EXTRAS
+            }
+            return {
+                "encoder sees": "all samples" if s.context is None else "the first sample",
+                "encoder, decoder": f"{s.width}, {s.width}, {s.activation}",
+                "epochs": ", ".join(f"{name} {epochs}" for name, epochs in s.stages),
+                **(
+                    {"share of Table 3's epochs": f"{s.epochs / table3.epochs:.1%}"}
+                    if table3
+                    else {}
+                ),
+                "batch size": str(s.batch_size),
+                "learning rate": f"{s.learning_rate:g} to {s.final_learning_rate:g}",
+                "beta": f"{s.beta:g}",
+                "solver, seed": f"{s.solver}, {s.seed}",
+            } | extras
+
+        columns = [column(s) for s in self.recipes.values()]
+        rows = [[name, *(c[name] for c in columns)] for name in columns[0]]
+        return Table(
+            ["", *(RECIPES[r] for r in self.recipes)], [r for r in rows if {*r[1:]} != {"-"}]
+        )
+
+    def ablation(self) -> Table:
+        """Validation loss at each dimension, and what the rule makes of it."""
+        losses = {recipe: dimension.losses(self.fits[recipe]) for recipe in self.ablated}
+        sizes = sorted({n for loss in losses.values() for n in loss})
+        rows = [
+            [RECIPES[recipe], *(f"{loss[n]:.1e}" if n in loss else "diverged" for n in sizes)]
+            + [str(dimension.choose(loss) or "inconclusive")]
+            for recipe, loss in losses.items()
+        ]
+        return Table(["validation loss", *(f"n = {n}" for n in sizes), "the rule picks"], rows)
+
+    @property
+    def ablated(self) -> list[str]:
+        return [r for r, s in self.recipes.items() if r != "priors" and s.order == 1]
+
+    @cached_property
+    def scores(self) -> dict[str, Scores]:
+        return {recipe: score(self.fit(recipe), self.experiment) for recipe in self.recipes}
+
+    def discover(self) -> Discovery:
+        """Search for the law with the improved recipe's networks, or load the stored search."""
+        if self.run.trains:
+            self.found = discovery.discover(
+                self.experiment.data, self.run.seed, fits=self.fits["improved"]
+            )
+        else:
+            stored = discovery.load(reference_folder() / "weights" / self.name / "law.zip")
+            assert isinstance(stored, Discovery)
+            self.found = stored
+        return self.found
+
+    def constants(self, count: int = 8) -> Table:
+        """The law's largest fitted constants."""
+        law = self.found.law if self.found else None
+        rows = [
+            [c.equation, c.term, f"{c.value:.7g}", f"{c.standard_error:.0e}"]
+            for c in sorted(law.constants if law else [], key=lambda c: (c.equation, -abs(c.value)))
+        ]
+        return Table(["equation for", "term", "constant", "standard error"], rows[:count])
+
+    def results(self) -> dict[str, Any]:
+        """Everything that Table 1 and `results.json` hold about this case."""
+        recipes = {}
+        for recipe, scores in self.scores.items():
+            losses = dimension.losses(self.fits[recipe])
+            recipes[recipe] = asdict(scores) | {
+                "losses": losses,
+                "dimension": dimension.choose(losses) if recipe in self.ablated else "not ablated",
+                "settings": asdict(self.fit(recipe).settings),
+                "core_seconds": round(sum(fit.seconds for fit in self.fits[recipe])),
+            }
+        law = None
+        if self.found and self.found.law:
+            found = self.found.law
+            law = asdict(score(found, self.experiment))
+            law |= {"dimension": found.dimension, "text": str(found), "latex": found.latex()}
+        return {"recipes": recipes} | ({"law": law} if self.found else {})
+
+    def comparison(self) -> Table:
+        """This case's scores on the test trajectories, beside the paper's."""
+        return report.details({self.name: self.results()})
+
+    def save(self) -> None:
+        """Leave this case's weights, law and results in the run's folder."""
+        if not (self.run.trains and self.run.folder):
+            return
+        weights = self.run.folder / "weights" / self.name
+        shutil.rmtree(weights, ignore_errors=True)
+        for recipe, fits in self.fits.items():
+            for fit in fits:
+                fit.save(weights / f"{recipe}-{fit.settings.latent_dim}-{fit.settings.start}.zip")
+        if self.found:
+            self.found.save(weights / "law.zip")
+        origin = {
+            "run": asdict(self.run) | {"profile": self.run.profile_name, "out": ""},
+            "machine": f"{platform.machine()}, {workers.cores()} cores",
+            "versions": runs.versions(),
+        }
+        runs.write_json(self.run.folder / "results" / f"{self.name}.json", self.results() | origin)
+
+
+def prepare(*studies: Study) -> None:
+    """Train the studies' networks together on all cores, or load the reference weights."""
+    run = studies[0].run
+    if not run.trains:
+        for study in studies:
+            folder = reference_folder() / "weights" / study.name
+            for recipe in study.recipes:
+                paths = sorted(folder.glob(f"{recipe}-*.zip"))
+                study.fits[recipe] = [Fit.from_dict(runs.read_archive(path)) for path in paths]
+        print(f"Loaded the reference weights of a {run.profile_name}-profile run from data/.")
+        print("Nothing was trained; scores and plots are recomputed from those weights.")
+        return
+    assert run.folder
+    jobs = {(study, recipe): study.jobs(recipe) for study in studies for recipe in study.recipes}
+    everything = [job for group in jobs.values() for job in group]
+    minutes = (
+        sum(map(sweeps.expected_seconds, everything)) / min(workers.cores(), len(everything)) / 60
+    )
+    print(f"Training {len(everything)} models from scratch: about {minutes:.1f} minutes.")
+    print(f"Finished work in {run.folder / 'checkpoints'} is reused.", flush=True)
+    fits = sweeps.train_all(everything, folder=run.folder / "checkpoints")
+    for (study, recipe), group in jobs.items():
+        wanted = {(job.settings, job.data.digest()) for job in group}
+        study.fits[recipe] = [f for f in fits if (f.settings, f.provenance["data"]) in wanted]

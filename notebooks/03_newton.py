@@ -1,0 +1,139 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Newton: can distances alone reveal the law of gravity?
+#
+# A small body is launched sideways, at a distance $r_0$ from a heavy one. We record only its
+# distance $r(t)$. To predict that, a model has to invent the radial velocity, and learn the force.
+
+# %% tags=["parameters"]
+profile: str = "reference"  # reference loads data/; smoke, standard or paper trains
+seed: int = 0  # of the simulation, the networks and the law search
+device: str = "auto"  # auto, cpu or cuda
+out: str = ""  # folder for figures, weights and results; runs/custom when training
+dimensions: list[int] | None = None  # latent sizes to compare, in place of Table 2's
+epochs: int | None = None  # for each model, in place of the profile's share
+beta: float | None = None  # weight of the KL term, in place of each recipe's
+learning_rate: float | None = None  # the first one, in place of each recipe's
+batch_size: int | None = None  # in place of Table 3's 64
+solver: str = "fused"  # fused, adjoint or backprop
+starts: int = 1  # initialisations of each model; the best by validation loss counts
+trajectories: int | None = None  # training trajectories, in place of the paper's number
+noise: float = 0.0  # added to the observations, as a share of their spread
+
+# %%
+import numpy as np
+from latentlaw.companion import plots, sketches
+from latentlaw.companion.run import Run
+from latentlaw.companion.study import Study, prepare
+from latentlaw.systems import newton
+
+run = Run.of(globals())
+study = Study("newton", run)
+data, test = study.experiment.data, study.test
+
+launches = {1: "circle", 1.4: "ellipse", 2: "parabola", 3: "hyperbola"}
+figure, (left, right) = plots.row(2, "Fig. 3(a, b). Four orbits, and their distances")
+sketches.conics(left, launches)
+right.plot(data.t, newton.launch(np.array([*launches]), data.t).data.x[..., 0].T)
+left.set_title("(a)")
+right.set(xlabel="time $t$", ylabel="distance $r$", title="(b)")
+figure.legend(loc="outside center right")
+run.show(figure, "figure3ab")
+
+# %% [markdown]
+# ## The data
+#
+# In units where $GM$ and the launch speed are 1, the centrifugal and gravitational terms give
+#
+# $$\frac{d^2r}{dt^2}=\frac{r_0^2}{r^3}-\frac{1}{r^2},\qquad r(0)=r_0,\quad r'(0)=0 .$$
+#
+# $r_0$ is uniform between 1 and 3. It is both the encoder's input and the field's control. Each
+# trajectory has 100 samples, 0.2 apart.
+
+# %%
+data
+
+# %% [markdown]
+# ## Train, or load
+#
+# With the parameters as they are, the next cell loads weights from `data/`. Change any training
+# parameter and it trains instead. Many curved coordinates predict $r$ equally well, and the paper's
+# loss has no reason to prefer straight ones. "Priors alone" adds a penalty on the decoder's
+# curvature. The improved recipe goes further, and uses a **guide**: its networks first imitate the
+# observation and its derivatives, and only then train on the paper's loss. So its straight
+# coordinates are chosen by that guide, and kept by training.
+
+# %%
+prepare(study)
+study.settings()
+
+# %% [markdown]
+# ## How many concepts?
+#
+# One variable can describe an escape, but not an orbit that comes back. The rule is notebook 01's.
+
+# %%
+figure, axes = plots.row(3, "Fig. 3(c). Loss for each latent dimension")
+plots.ablation(axes, study.fits)
+run.show(figure, "figure3c")
+study.ablation()
+
+# %% [markdown]
+# ## Which concepts?
+#
+# If $h_j=a_j r+b_j r'+c_j$, each latent lies on a plane above $r$ and $r'$. One number, $r_0$, fixes a
+# whole trajectory, so at any moment the test trajectories trace a curve on that plane.
+
+# %%
+h, f = study.fit().motion(test.data)
+title = "Fig. 3(d). The latents against distance and velocity"
+figure = plots.moments(title, test.truth.h, h, ["$r$", "$r'$", "$h_1$", "$h_2$"], (20, 50, 80))
+run.show(figure, "figure3d")
+
+# %% [markdown]
+# ## Which equation?
+#
+# Then the field must be $f_j=a_j r'+b_j r''$, with $r''$ given by the law above: a plane through
+# the origin.
+
+# %%
+title = "Fig. 3(e). The field against velocity and the true acceleration"
+labels = ["$r'$", "$r''$", "$f_1$", "$f_2$"]
+figure = plots.moments(title, test.truth.f, f, labels, (20, 50, 80), intercept=False)
+run.show(figure, "figure3e")
+
+# %% [markdown]
+# ## Beyond the paper: the equation, written down
+#
+# Everything above is the reproduction. It needed the true variables to tell what the networks had
+# learned. The law search does not: it looks for the shortest closed form that predicts the
+# validation data at least as well as the networks. It picks terms from a library of powers of $r$,
+# $r'$ and $r_0$, and sines, and refines their constants against the observations.
+
+# %%
+found = study.discover()
+found.law or print("No closed form holds.")
+
+# %%
+found.ranking(5)
+
+# %%
+study.constants()
+
+# %% [markdown]
+# ## Comparison with the paper
+#
+# $R_h$ and $R_f$ are the paper's measures, on test trajectories. The strict errors allow one affine
+# map for the whole trajectory, and report the worst true variable (see notebook 01). MISS marks a
+# figure above its target, or a dimension other than the paper's.
+
+# %%
+study.save()
+study.comparison()

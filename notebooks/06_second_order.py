@@ -1,0 +1,157 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Appendix E: can the concepts be told apart?
+#
+# A first-order field leaves the latents free to be any mixture of the true variables. Most laws of
+# physics are of second order, so the paper builds that in. The latents come in pairs, and a network
+# supplies only each pair's acceleration:
+#
+# $$h_1'=h_2,\qquad h_2'=f(h_1,h_2,V).$$
+#
+# Now $h_2$ is the derivative of $h_1$. Does $h_1$ become the distance, or the wave function, itself?
+
+# %% tags=["parameters"]
+profile: str = "reference"  # reference loads data/; smoke, standard or paper trains
+seed: int = 0  # of the simulation, the networks and the law search
+device: str = "auto"  # auto, cpu or cuda
+out: str = ""  # folder for figures, weights and results; runs/custom when training
+epochs: int | None = None  # for each model, in place of the profile's share
+beta: float | None = None  # weight of the KL term, in place of each recipe's
+learning_rate: float | None = None  # the first one, in place of each recipe's
+batch_size: int | None = None  # in place of Table 3's 64
+solver: str = "fused"  # fused, adjoint or backprop
+starts: int = 1  # initialisations of each model; the best by validation loss counts
+trajectories: int | None = None  # training trajectories, in place of the paper's number
+noise: float = 0.0  # added to the observations, as a share of their spread
+
+# %%
+import numpy as np
+from latentlaw.companion import plots, report
+from latentlaw.companion.run import Run
+from latentlaw.companion.study import Study, prepare
+from latentlaw.paper import CASES
+from latentlaw.tables import Table
+from latentlaw.tables import figure as number
+
+run = Run.of(globals())
+studies = newton, wave, pauli = [Study(f"{s}2", run) for s in ("newton", "schrodinger", "pauli")]
+
+figure, axes = plots.row(3, "The three systems, as observed", height=2.6)
+for ax, study, label in zip(axes, studies, ("$r$", r"$\rho$", r"$\rho$"), strict=True):
+    data = study.test.data
+    ax.plot(data.t, data.x[:4, :, 0].T)
+    ax.set(xlabel=f"${data.time_name}$", ylabel=label, title=study.case.title.split(",")[0])
+run.show(figure, "second_order_data")
+
+# %% [markdown]
+# ## Train, or load
+#
+# With the parameters as they are, the next cell loads weights from `data/`. Change any training
+# parameter and it trains instead. The recipes are those of notebooks 03 to 05, with second-order
+# fields. Pauli has two pairs, with a separate network for each, and its own row in Table 3.
+
+# %%
+prepare(*studies)
+pauli.settings()
+
+# %% [markdown]
+# ## Newton
+#
+# If the concepts separate, $h_1=a_1r+b_1$ and $h_2=a_2r'+b_2$: each plane tilts along one axis only.
+# The learned acceleration is then proportional to the true one.
+
+# %%
+h, f = newton.fit().motion(newton.test.data)
+truth, at = newton.test.truth, (20, 50, 80)
+title = "Fig. 6(a). Newton's latents, with a second-order field"
+run.show(plots.moments(title, truth.h, h, ["$r$", "$r'$", "$h_1$", "$h_2$"], at), "figure6a")
+
+figure, axes = plots.row(3, "Fig. 6(b). The learned acceleration against the true one")
+for panel, (ax, i) in enumerate(zip(axes, at, strict=True), start=1):
+    plots.line(ax, truth.f[:, i - 1, 1], f[:, i - 1, 1], ["$r_0^2/r^3-1/r^2$", "$f$"])
+    ax.set_title(f"({panel}) moment {i}")
+run.show(figure, "figure6b")
+
+# %% [markdown]
+# ## Schrödinger
+#
+# If $h_1=a_1\psi+b_1$, the equation $\psi''=V\psi$ becomes $f\propto Vh_1-b_1V$: a plane above $Vh_1$
+# and $V$ (Eq. E.6). That check needs no true variable at all.
+
+# %%
+h, f = wave.fit().motion(wave.test.data)
+at, labels = (10, 25, 40), [r"$\psi$", r"$\psi'$", "$h_1$", "$h_2$"]
+title = "Fig. 7(a). Schrödinger's latents, with a second-order field"
+run.show(plots.moments(title, wave.test.truth.h, h, labels, at, "position"), "figure7a")
+
+V = wave.test.data.u[..., 0]
+terms = np.stack([V * h[..., 0], V], axis=-1)
+title = "Fig. 7(b). The learned acceleration against the terms of Eq. E.6"
+labels = ["$Vh_1$", "$V$", "$f$"]
+figure = plots.moments(title, terms, f[..., 1:], labels, at, "position", intercept=False)
+run.show(figure, "figure7b")
+
+# %% [markdown]
+# ## Pauli
+#
+# With two pairs, any mixture of $\psi_1$ and $\psi_2$ still has its own derivative as a partner, so
+# second order cannot separate the spin components. The paper found the same.
+
+# %%
+figure, axes = plots.row(2, "Fig. 8. Pauli's errors, with a second-order field")
+fits = {recipe: pauli.fit(recipe) for recipe in pauli.recipes}
+plots.running_errors(axes, fits, pauli.test, CASES["pauli"].table1)
+axes[0].set_title("(a) concepts")
+axes[1].set_title("(b) equation")
+run.show(figure, "figure8")
+
+# %% [markdown]
+# ## Are they separate?
+#
+# *Mixing* is $\sqrt{1-c^2}$ for the worst latent, where $c$ is its best correlation with any single
+# true variable. It is 0 if every latent is one true variable, rescaled. We call 0.05 or less
+# separate.
+
+
+# %%
+def verdict(scores):
+    return number(scores.mixing) + (", separate" if scores.mixing <= 0.05 else ", mixed")
+
+
+rows = [[s.case.title, verdict(s.scores["paper"]), verdict(s.scores["improved"])] for s in studies]
+Table(["mixing", "paper's recipe", "improved recipe"], rows)
+
+# %% [markdown]
+# ## Beyond the paper: Pauli, separated
+#
+# The law search adds what the networks lack: a preference for the basis with the fewest terms, and
+# for blocks that do not drive each other. Its variables are drawn below as they come out, with no
+# map fitted to the truth.
+
+# %%
+law = pauli.discover().law
+law or print("No closed form holds.")
+
+# %%
+if law and law.dimension == 4:
+    figure, axes = plots.row(2, "The two spin components, from one density")
+    plots.recovered(axes, pauli.test, law.concepts(pauli.test.data)[..., ::2], ["h_1", "h_2"])
+    run.show(figure, "pauli_separated")
+    print("Mixing:", number(pauli.results()["law"]["mixing"]))
+
+# %% [markdown]
+# ## Comparison with the paper
+#
+# Table 1 has no second-order rows, so MISS here is judged against the first-order ones.
+
+# %%
+for study in studies:
+    study.save()
+report.details({study.name: study.results() for study in studies})

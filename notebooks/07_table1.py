@@ -1,0 +1,65 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Table 1: how close do we come?
+#
+# The paper sums up each system with two numbers, $R_h$ for the concepts and $R_f$ for the equation.
+# Here they stand beside our run of the paper's recipe, our improved recipe and the closed-form law,
+# all scored on test trajectories.
+
+# %% tags=["parameters"]
+profile: str = "reference"  # reference loads data/; any other gathers what is in out
+seed: int = 0  # recorded in results.json
+device: str = "auto"  # auto, cpu or cuda
+out: str = ""  # the folder that the other notebooks wrote to
+
+# %%
+from latentlaw.companion import plots, report
+from latentlaw.companion.run import Run
+from latentlaw.companion.study import Study, prepare
+from latentlaw.paper import CASES
+
+run = Run.of(globals())
+if run.trains:
+    results = report.gather(run.folder)
+    print(
+        "Gathered from the other notebooks:", *report.provenance(results) or ["nothing"], sep="\n"
+    )
+else:
+    studies = [Study(name, run) for name in CASES]
+    prepare(*studies)
+    for study in studies:
+        if "law" in run.published()["cases"][study.name]:
+            study.discover()
+    results = {study.name: study.results() for study in studies}
+report.table1(results)
+
+# %% [markdown]
+# MISS marks a network's figure above the paper's, or a law's above $2\times10^{-4}$. Second-order rows
+# are judged against their system's first-order figures. Dirac is not in the paper.
+#
+# For Newton, Schrödinger, Pauli and Dirac the improved recipe starts from a guide, which chooses the
+# coordinates before the networks train. "Priors alone" shows how far we get without one.
+#
+# ## The stricter view
+#
+# The paper's measure refits its linear map at every position. The strict one allows a single map,
+# and reports the worst true variable; near 1, that variable is missing. Our target for the concepts
+# is 0.05, or 0.15 for Pauli.
+
+# %%
+figure, axes = plots.row(2, "The paper's measure beside the strict one", height=3.8)
+plots.measures(axes, results)
+run.show(figure, "table1_measures")
+report.details(results)
+
+# %%
+if run.folder:
+    header = {"profile": run.profile_name, "seed": seed}
+    report.write(run.folder, results, header)
