@@ -125,7 +125,7 @@ found.law or print("No closed form holds.")
 found.ranking(5)
 
 # %%
-study.constants()
+found.constants()
 
 # %% [markdown]
 # ## Comparison with the paper

@@ -110,7 +110,7 @@ found = study.discover()
 found.ranking(5)
 
 # %%
-study.constants()
+found.constants()
 
 # %% [markdown]
 # ## Comparison with the paper

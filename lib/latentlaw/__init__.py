@@ -1,8 +1,11 @@
 """Discover physical concepts and their equations from trajectories."""
 
-from latentlaw.discovery import Discovery, discover, load
+from latentlaw.discovery import discover
 from latentlaw.fit import Fit
 from latentlaw.laws.law import Law
+from latentlaw.recordings.reading import read
+from latentlaw.recordings.recording import Recording
+from latentlaw.result import Discovery, load
 from latentlaw.scoring import score
 from latentlaw.settings import Settings
 from latentlaw.sweeps import train
@@ -15,10 +18,12 @@ __all__ = [
     "Diverged",
     "Fit",
     "Law",
+    "Recording",
     "Settings",
     "Trajectories",
     "discover",
     "load",
+    "read",
     "score",
     "simulate",
     "train",

@@ -19,19 +19,22 @@ def losses(fits: Iterable[Fit]) -> dict[int, float]:
     return lowest
 
 
-def choose(loss: Mapping[int, float]) -> int | None:
-    """The smallest sufficient dimension, or None where the evidence is inconclusive.
+def sufficient(loss: Mapping[int, float]) -> int | None:
+    """The smallest dimension that is below `ENOUGH`, or that no larger one beats significantly."""
+    for n in sorted(loss):
+        larger = [value for m, value in loss.items() if m > n]
+        if loss[n] < ENOUGH or (larger and loss[n] <= SIGNIFICANT * min(larger)):
+            return n
+    return None
 
-    A dimension is sufficient if its loss is below `ENOUGH`, or if larger ones were tried and
-    none is significantly better. The answer is conclusive only if one dimension fewer is
-    significantly worse. With no dimensions at all the loss is 1, that of predicting the mean.
+
+def choose(loss: Mapping[int, float]) -> int | None:
+    """The `sufficient` dimension if one fewer is significantly worse; else None: inconclusive.
+
+    With no dimensions at all the loss is 1, that of predicting the mean.
 
     >>> choose({1: 0.3, 2: 2e-4, 3: 1e-4}), choose({1: 0.4, 2: 0.2, 3: 0.1})
     (2, None)
     """
-    for n in sorted(loss):
-        larger = [value for m, value in loss.items() if m > n]
-        if loss[n] < ENOUGH or (larger and loss[n] <= SIGNIFICANT * min(larger)):
-            fewer = {0: 1.0, **loss}.get(n - 1)
-            return n if fewer is not None and fewer > SIGNIFICANT * loss[n] else None
-    return None
+    n = sufficient(loss)
+    return n if n and {0: 1.0, **loss}.get(n - 1, 0) > SIGNIFICANT * loss[n] else None

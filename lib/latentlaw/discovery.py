@@ -1,178 +1,98 @@
 """The whole procedure: how many concepts, which ones, and which equation."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import ArrayLike
 
 from latentlaw import dimension, runs, sweeps, workers
+from latentlaw.baseline import DelayModel, forecast_error
 from latentlaw.fit import Fit
-from latentlaw.laws.evidence import Candidate
-from latentlaw.laws.law import Law
+from latentlaw.job import Job
 from latentlaw.laws.search import search
-from latentlaw.laws.symbols import Symbols, text
-from latentlaw.laws.terms import Form
-from latentlaw.tables import Table, figure
-from latentlaw.training import Job
-from latentlaw.trajectories import Trajectories, as_control
+from latentlaw.recordings.recording import Recording
+from latentlaw.recordings.windows import cut
+from latentlaw.result import Discovery, Forecasts
+from latentlaw.settings import require_integer
+from latentlaw.trajectories import Trajectories
 
 DIMENSIONS = (1, 2, 3, 4, 5)
-STEPS = 3000
+STARTS = 4
+"""Where no law holds, the networks must predict, and get this many starts at their dimension."""
 
 
-@dataclass(frozen=True, repr=False)
-class Discovery:
-    """The result of `discover`. Errors are validation RMSEs, as shares of the data's spread."""
-
-    law: Law | None
-    candidates: list[Candidate]  # best first
-    network: Fit  # of the dimension that the rule chose; failing that, the most accurate
-    losses: dict[int, float]  # the networks' validation loss at each dimension
-    network_error: float
-    trivial_error: float
-    names: tuple[str, list[str], list[str]]
-    provenance: dict[str, Any]
-
-    @property
-    def dimension(self) -> int | None:
-        """The law's number of variables, or else the networks', or None if inconclusive."""
-        return self.law.dimension if self.law else dimension.choose(self.losses)
-
-    def concepts(self, data: Trajectories, context: int | None = None) -> np.ndarray:
-        """The law's variables (K, I, n), or the networks' latents where there is no law."""
-        return (self.law or self.network).concepts(data, context)
-
-    def predict(self, data: Trajectories, context: int | None = None) -> np.ndarray:
-        """The observations (K, I, J), predicted from at most the first `context` samples."""
-        return (self.law or self.network).predict(data, context)
-
-    def forecast(
-        self, history: Trajectories, t: ArrayLike, u: ArrayLike | None = None
-    ) -> np.ndarray:
-        """The observations (K, len(t), J) at times `t`, under the control `u` at those times.
-
-        `t` lies past the history, and may begin with some of the history's own last times. A
-        control that is constant along each trajectory carries on if `u` is left out.
-        """
-        times, known = np.atleast_1d(np.array(t, dtype=float)), len(history.t)
-        overlap = int(np.sum(times <= history.t[-1]))
-        first = known - overlap
-        if first < 0 or not np.allclose(times[:overlap], history.t[first:], rtol=1e-12):
-            raise ValueError(f"t must continue the history, which ends at {history.t[-1]:g}")
-        if u is None and np.any(history.u != history.u[:, :1]):
-            raise ValueError("the control varies, so a forecast needs u at every time in t")
-        future = history.u[:, :1].repeat(len(times), axis=1) if u is None else u
-        control = as_control(future, len(history), len(times))
-        if control.shape[2] != history.u.shape[2]:
-            raise ValueError(f"u has {control.shape[2]} controls, the history {history.u.shape[2]}")
-        ahead = [(0, 0), (0, len(times) - overlap), (0, 0)]
-        whole = history.replace(
-            t=np.r_[history.t[:first], times],
-            x=np.pad(history.x, ahead),
-            u=np.concatenate([history.u[:, :first], control], axis=1),
-            mask=np.pad(history.mask, ahead),
-        )
-        return self.predict(whole, context=known)[:, first:]
-
-    def describe(self, candidate: Candidate) -> str:
-        """A candidate's equations and readout, as text."""
-        form = candidate.form
-        equations = Symbols(form, *self.names).equations(range(form.latents + form.observed))
-        return "\n".join(map(text, equations))
-
-    def ranking(self, count: int | None = 8) -> Table:
-        """The most accurate candidates, and the two errors that they had to beat."""
-        rows = [
-            [
-                f"{c.kind} (the law)" if self.law and c.error == self.law.error else c.kind,
-                str(c.dimension),
-                str(c.size),
-                "shared" if c.form.shared else "free",
-                figure(c.error),
-            ]
-            for c in self.candidates[:count]
-        ]
-        rows.append(["networks", "", "", "", figure(self.network_error)])
-        rows.append(["no dynamics", "", "", "", figure(self.trivial_error)])
-        return Table(["form", "variables", "terms", "initial state", "validation error"], rows)
-
-    def __repr__(self) -> str:
-        picked = dimension.choose(self.losses) or "inconclusive"
-        lines = [f"The networks' dimension: {picked}. Their error: {figure(self.network_error)}."]
-        if self.law is None:
-            return f"{lines[0]}\nNo closed form holds; the networks remain."
-        found = f"The law search found a form of the {self.law.kind} kind"
-        return f"{lines[0]}\n{found}, with error {figure(self.law.error)}:\n{self.law}"
-
-    def save(self, path: str | Path) -> None:
-        """Write everything atomically, without pickle; `latentlaw.load` reads it."""
-        parts = {
-            "kind": "discovery",
-            "law": self.law.to_dict() if self.law else None,
-            "candidates": [vars(c) | {"form": c.form.to_dict()} for c in self.candidates],
-            "network": self.network.to_dict(),
-        }
-        runs.write_archive(path, vars(self) | parts)
-
-
-def load(path: str | Path) -> Discovery | Fit:
-    """Read what `Discovery.save` or `Fit.save` wrote."""
-    stored = runs.read_archive(path)
-    del stored["format"]
-    if stored.pop("kind") == "fit":
-        return Fit.from_dict(stored)
-    parts = {
-        "law": stored["law"] and Law.from_dict(stored["law"]),
-        "candidates": [
-            Candidate(**(c | {"form": Form.from_dict(c["form"])})) for c in stored["candidates"]
-        ],
-        "network": Fit.from_dict(stored["network"]),
-        "losses": {int(n): loss for n, loss in stored["losses"].items()},
+def _forecasts(found: Discovery, data: Trajectories, context: int) -> Forecasts:
+    """The one use of the test part, after everything has been chosen."""
+    test = data.part("test")
+    models = {
+        "law": found.law,
+        "best candidate": found.approximation,
+        "networks": found.network,
+        "linear delay model": DelayModel.fit(data, context),
     }
-    return Discovery(**(stored | parts))
+    errors = {
+        name: forecast_error(model.predict(test, context), test, context).tolist()
+        for name, model in models.items()
+        if model is not None
+    }
+    return Forecasts(context, len(data.t) - context, errors)
 
 
 def discover(
-    data: Trajectories,
+    data: Trajectories | Recording,
     seed: int = 0,
     *,
     fits: Sequence[Fit] | None = None,
+    steps: int = 3000,
     device: str = "auto",
     folder: str | Path | None = None,
+    executor: Executor | None = None,
     progress: bool = True,
 ) -> Discovery:
     """Train networks of one to five latents, then look for the shortest closed form as good.
 
+    A recording is first cut into windows, and the result is scored on its last part.
+
     Args:
         fits: A finished sweep on the same data, to use instead of training one.
+        steps: Optimizer steps for each network; fewer for trajectories of over 100 samples.
         folder: Where to keep checkpoints; the same call then resumes after an interruption.
+        progress: Whether to print what was found in a recording, and a progress bar.
 
     >>> print(discover(simulate("schrodinger").data).law)
     h1'' = V*h1
     rho = h1**2
     """
-    data = data.part("train", "validation")
-    if fits is None:
-        steps = math.ceil(STEPS * min(1, 100 / len(data.t)))
-        base = replace(sweeps.for_steps(data, steps), seed=seed, horizon=0.3)
-        chosen = workers.choose_device(device)
-        jobs = [Job(data, replace(base, latent_dim=n), chosen) for n in DIMENSIONS]
-        fits = sweeps.train_all(jobs, folder=folder, progress=progress)
-    if not fits:
+    require_integer("steps", steps, 1)
+    device, windows, context = workers.choose_device(device), None, None
+    if isinstance(data, Recording):
+        windows = cut(data)
+        if progress:
+            print(f"{data}\n{windows}", flush=True)
+        data, context = windows.data, len(windows.data.t) // 3
+    known = data.part("train", "validation")
+    base = sweeps.for_steps(known, math.ceil(steps * min(1, 100 / len(data.t))))
+    base = replace(base, seed=seed, horizon=0.3, context=context)
+
+    def train(variants: Iterable[tuple[int, int]]) -> list[Fit]:
+        jobs = [Job(known, replace(base, latent_dim=n, start=i), device) for n, i in variants]
+        return sweeps.train_all(jobs, folder=folder, executor=executor, progress=progress)
+
+    sweep = train((n, 0) for n in DIMENSIONS) if fits is None else list(fits)
+    if not sweep:
         raise ValueError("fits is empty; leave it out to train the networks")
-    found, losses = search(data, fits, seed), dimension.losses(fits)
-    size = dimension.choose(losses)
-    return Discovery(
-        found.law,
-        found.candidates,
-        sweeps.best(fit for fit in fits if size in (None, fit.settings.latent_dim)),
-        losses,
-        found.network_error,
-        found.trivial_error,
-        (data.time_name, list(data.names), list(data.control_names)),
-        {"seed": seed, "data": data.digest(), "versions": runs.versions()},
+    overlap = (windows.record, windows.independent) if windows else ()
+    searched, losses = search(known, sweep, seed, *overlap), dimension.losses(sweep)
+    size = dimension.sufficient(losses) or sweeps.best(sweep).settings.latent_dim
+    if fits is None and not searched.law and searched.network_error < searched.trivial_error / 2:
+        sweep += train((size, start) for start in range(1, STARTS))
+    found = Discovery(
+        **vars(searched),
+        network=sweeps.best(fit for fit in sweep if fit.settings.latent_dim == size),
+        losses=losses,
+        names=(data.time_name, list(data.names), list(data.control_names)),
+        span=float(data.t[-1] - data.t[0]),
+        provenance={"seed": seed, "data": known.digest(), "versions": runs.versions()},
     )
+    return replace(found, forecasts=_forecasts(found, data, context)) if context else found

@@ -17,6 +17,11 @@ def mlp(inputs: int, width: int, outputs: int, activation: str) -> nn.Sequential
     return nn.Sequential(layers[0], unit(), layers[1], unit(), layers[2])
 
 
+def bounded(spread: Tensor) -> Tensor:
+    """log sigma from the encoder's raw output."""
+    return LOG_SIGMA_LIMIT * torch.tanh(spread / LOG_SIGMA_LIMIT)
+
+
 class Field(nn.Module):
     """dh/dt = f(h, u): Eq. 10, or with order 2 the pairs of Eqs. E.1, E.7 and E.8."""
 
@@ -55,7 +60,7 @@ class Model(nn.Module):
     def encode(self, seen: Tensor) -> tuple[Tensor, Tensor]:
         """mu and log sigma of the initial state: Eq. 8."""
         mu, spread = self.encoder(seen).chunk(2, dim=-1)
-        return mu, LOG_SIGMA_LIMIT * torch.tanh(spread / LOG_SIGMA_LIMIT)
+        return mu, bounded(spread)
 
 
 def encoder_input(scaled: Trajectories, context: int) -> np.ndarray:
@@ -66,11 +71,12 @@ def encoder_input(scaled: Trajectories, context: int) -> np.ndarray:
 
 
 def reconstruction_error(predicted: Tensor, x: Tensor, mask: Tensor) -> Tensor:
-    """Eq. 12's first term, averaged over the observed entries."""
-    return ((predicted - x) * mask).square().sum() / mask.sum().clamp(min=1)
+    """Eq. 12's first term, averaged over the observed entries of (..., K, I, J)."""
+    axes = (-3, -2, -1)
+    return ((predicted - x) * mask).square().sum(axes) / mask.sum(axes).clamp(min=1)
 
 
 def kl_divergence(mu: Tensor, log_sigma: Tensor, prior_width: float) -> Tensor:
-    """Appendix B's KL term, without its constant, averaged over the batch."""
+    """Appendix B's KL term, without its constant, for each trajectory and latent."""
     spread = (mu.square() + (2 * log_sigma).exp()) / prior_width**2
-    return (spread / 2 - log_sigma).sum(dim=-1).mean()
+    return spread / 2 - log_sigma

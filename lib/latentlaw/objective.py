@@ -25,6 +25,18 @@ def flatten(model: nn.Module) -> nn.Parameter:
     return flat
 
 
+def arrays(scaled: Trajectories, context: int) -> cpu.Arrays:
+    """What a fixed-step kernel needs of a data set."""
+    parts = (
+        encoder_input(scaled, context),
+        np.nan_to_num(scaled.x),
+        scaled.mask,
+        control.at_stages(control.pieces(scaled.t, scaled.u, scaled.hold)),
+        np.diff(scaled.t),
+    )
+    return cpu.Arrays(*(np.ascontiguousarray(part, dtype=np.float32) for part in parts))
+
+
 class Objective(Protocol):
     def __call__(
         self, batch: np.ndarray, length: int, epsilon: np.ndarray | None = None, learn: bool = True
@@ -59,14 +71,7 @@ class Fused:
         flow = Flow(describe(nets[0]), len(nets), settings.latent_dim, settings.order - 1)
         self.nets = describe(model.encoder), flow, describe(model.decoder)
         self.work = cpu.workspace(*self.nets, len(scaled.t))
-        arrays = (
-            encoder_input(scaled, model.context),
-            np.nan_to_num(scaled.x),
-            scaled.mask,
-            control.at_stages(control.pieces(scaled.t, scaled.u, scaled.hold)),
-            np.diff(scaled.t),
-        )
-        self.arrays = cpu.Arrays(*(np.ascontiguousarray(a, dtype=np.float32) for a in arrays))
+        self.arrays = arrays(scaled, model.context)
 
     def _run(
         self, batch: np.ndarray, length: int, epsilon: np.ndarray | None, learn: bool, kept: int
@@ -128,7 +133,7 @@ class Reference:
             predicted = self.model.decoder(self._solve(h0, batch, length))
             x, mask = self.x[batch, :length], self.mask[batch, :length]
             error = reconstruction_error(predicted, x, mask)
-            divergence = kl_divergence(mu, log_sigma, self.settings.prior_width)
+            divergence = kl_divergence(mu, log_sigma, self.settings.prior_width).sum(dim=1).mean()
             if learn:
                 assert self.flat.grad is not None
                 self.flat.grad.zero_()

@@ -94,11 +94,12 @@ class Profile:
 
     shares: dict[str, float]
     count: int | None  # None is the paper's
+    steps: int  # for each network that `discover` trains on a recording
     minutes: float  # for all notebooks on one core, roughly
 
 
 PROFILES = {
-    "smoke": Profile({"paper": 0.002, "priors": 0.002, "improved": 0.01}, 64, 4),
-    "standard": Profile({"paper": 0.05, "priors": 0.1, "improved": 0.4}, None, 30),
-    "paper": Profile({"paper": 1, "priors": 1, "improved": 1}, None, 150),
+    "smoke": Profile({"paper": 0.002, "priors": 0.002, "improved": 0.01}, 64, 12, 5),
+    "standard": Profile({"paper": 0.05, "priors": 0.1, "improved": 0.4}, None, 3000, 32),
+    "paper": Profile({"paper": 1, "priors": 1, "improved": 1}, None, 3000, 140),
 }

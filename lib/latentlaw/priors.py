@@ -25,7 +25,7 @@ def anchors(states: Tensor, u: np.ndarray, pairs: int, rng: np.random.Generator)
     first, second = rng.integers(len(visited), size=(2, pairs))
     a, b = visited[first], visited[second]
     controls = visited.new_tensor(u.reshape(len(visited), -1)[first])
-    return torch.stack([a, b, (a + b) / 2]), controls.expand(3, -1, -1)
+    return torch.stack([a, b, (a + b) / 2]), controls.repeat(3, 1, 1)
 
 
 def _defect(values: Tensor) -> Tensor:

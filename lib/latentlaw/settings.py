@@ -73,6 +73,7 @@ class Settings:
             if name not in OPTIMIZERS:
                 raise ValueError(f"stages may use {OPTIMIZERS}, not {name!r}")
             require_integer(f"the epochs of {name}", epochs, 0)
+        require_integer("the total of the stages' epochs", self.epochs, 1)
         positive = ("learning_rate", "final_learning_rate", "prior_width", "gain", "horizon")
         for name in (*positive, "beta", "epsilon", *WEIGHTS):
             value = getattr(self, name)

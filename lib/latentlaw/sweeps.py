@@ -1,14 +1,12 @@
-"""Train many models side by side, a few seconds at a time, saving each as it goes."""
+"""Train many models side by side, saving each as it goes."""
 
-import hashlib
 import math
 import sys
 import warnings
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,47 +14,57 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from latentlaw import runs, workers
+from latentlaw import runs, stages, workers
 from latentlaw.fit import Fit
+from latentlaw.job import Job
 from latentlaw.settings import Settings, require_integer, staged
-from latentlaw.training import Diverged, Job, Trainer
+from latentlaw.stages import Outcome
+from latentlaw.training import Diverged
 from latentlaw.trajectories import Trajectories
 
 SLICE = 15.0
-"""Seconds of training between checkpoints."""
+"""The most seconds of training between checkpoints."""
 
-State = dict[str, Any] | None
-
-
-def key(job: Job) -> str:
-    """A name that changes with the data, any setting, the version and a user's own modules."""
-    digest = hashlib.sha256(f"{version('latentlaw')}{job.data.digest()}{job.settings}".encode())
-    for module in (job.field, job.decoder):
-        if module is not None:
-            weights = [weight.tolist() for weight in module.state_dict().values()]
-            digest.update(f"{module!r}{weights}".encode())
-    return digest.hexdigest()[:16]
+BAR = "training {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
 
 
-def expected_seconds(job: Job) -> float:
-    """A rough cost on one laptop core, from the number of samples that pass through."""
-    s, samples = job.settings, (job.data.split == "train").sum() * len(job.data.t)
-    networks = s.latent_dim // 2 if s.order == 2 else 1
-    each = 4e-7 * (s.width / 64) ** 2 + 3e-7 * networks * (s.field_width / 16) ** 2 + 8e-8
-    guide = 0.1 * min(100, s.epochs) * (s.guide != "none")
-    return float(s.epochs * samples * each * (1 if job.fused else 60) + guide)
+class _Progress:
+    """Where one job stands, and its checkpoint: `.pt` while it runs, and then `.fit`."""
+
+    def __init__(self, job: Job, folder: str | Path | None) -> None:
+        self.job, self.cost = job, job.expected_seconds()
+        self.path = Path(folder, job.key()) if folder else None
+        self.outcome: Outcome = {}
+        if self.path and self.path.with_suffix(".fit").exists():
+            self.outcome = Fit.from_dict(runs.read_archive(self.path.with_suffix(".fit")))
+        elif self.path and self.path.with_suffix(".pt").exists():
+            self.outcome = torch.load(self.path.with_suffix(".pt"), job.device, weights_only=True)
+
+    @property
+    def left(self) -> float:
+        """The expected seconds still to go."""
+        if not isinstance(self.outcome, dict):
+            return 0
+        return self.cost * (1 - self.outcome.get("epoch", 0) / self.job.settings.epochs)
+
+    def update(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        if self.path and isinstance(outcome, dict):
+            with runs.atomic(self.path.with_suffix(".pt")) as partial, partial.open("wb") as file:
+                torch.save(outcome, file)
+        elif self.path and isinstance(outcome, Fit) and self.job.standard:
+            outcome.save(self.path.with_suffix(".fit"))
+            self.path.with_suffix(".pt").unlink(missing_ok=True)
 
 
-def _advance(job: Job, state: State, seconds: float) -> dict[str, Any] | Fit | Diverged:
-    with workers.one_thread():
-        trainer = Trainer(job)
-        if state is not None:
-            trainer.load_state_dict(state)
-        try:
-            trainer.advance(seconds)
-        except Diverged as error:
-            return error
-        return trainer.finish() if trainer.done else trainer.state_dict()
+def _groups(tasks: Iterable[_Progress]) -> list[list[_Progress]]:
+    """Unfinished tasks, longest first. Those that can step together on a GPU share a group."""
+    groups = defaultdict(list)
+    for task in sorted(tasks, key=lambda task: -task.left):
+        if isinstance(task.outcome, dict):
+            together = (task.job.schedule, task.outcome.get("epoch"))
+            groups[together if task.job.batched else task].append(task)
+    return [*groups.values()]
 
 
 def train_all(
@@ -69,71 +77,39 @@ def train_all(
     """Train every job, and return the fits in order.
 
     With a `folder`, finished and half-finished work is kept there and picked up again. A job
-    that diverges is left out with a warning; if all do, the error is raised.
+    that diverges is left out with a warning; if all do, the error is raised. The default
+    `executor` has one process for each core.
     """
-    paths = [Path(folder, key(job)) if folder else None for job in jobs]
-    costs = [expected_seconds(job) + 1e-3 for job in jobs]
-    fits: dict[int, Fit] = {}
-    states: dict[int, State] = {}
-    for i, path in enumerate(paths):
-        if path and path.with_suffix(".fit").exists():
-            fits[i] = Fit.from_dict(runs.read_archive(path.with_suffix(".fit")))
-        elif path and path.with_suffix(".pt").exists():
-            states[i] = torch.load(path.with_suffix(".pt"), jobs[i].device, weights_only=True)
-        else:
-            states[i] = None
-
-    def remaining(i: int) -> float:
-        state = states[i]
-        return costs[i] * (1 - state["epoch"] / jobs[i].settings.epochs) if state else costs[i]
-
-    total = sum(map(remaining, states))
+    tasks = [_Progress(job, folder) for job in jobs]
+    waiting, total = deque(_groups(tasks)), sum(task.left for task in tasks)
     if executor is None:
-        parallel = len(states) > 1 and total > 8 and all(job.device == "cpu" for job in jobs)
-        executor = workers.processes() if parallel else workers.Here()
+        executor = workers.processes() if len(waiting) > 1 and total > 15 else workers.Here()
     lanes = 1 if isinstance(executor, workers.Here) else len(jobs)
-    waiting = deque(sorted(states, key=remaining, reverse=True))
-    running: dict[Future[Any], int] = {}
-    failures = []
-    layout = "training {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
-    hidden = not (progress and states)
+    running: dict[Future[list[Outcome]], list[_Progress]] = {}
+    hidden, seconds = not (progress and waiting), min(SLICE, max(3.0, total / 20))
     with tqdm(
-        total=total, bar_format=layout, disable=hidden, smoothing=0, file=sys.stdout, ncols=70
+        total=total, bar_format=BAR, disable=hidden, smoothing=0, file=sys.stdout, ncols=70
     ) as bar:
         while waiting or running:
             while waiting and len(running) < lanes:
-                i = waiting.popleft()
-                seconds = min(SLICE, max(3.0, total / 20))
-                running[executor.submit(_advance, jobs[i], states[i], seconds)] = i
+                group = waiting.popleft()
+                states: list[Any] = [task.outcome or None for task in group]
+                running[executor.submit(stages.resume, [t.job for t in group], states, seconds)] = (
+                    group
+                )
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                i, outcome = running.pop(future), future.result()
-                _keep(jobs[i], paths[i], outcome)
-                if isinstance(outcome, dict):
-                    states[i] = outcome
-                    waiting.appendleft(i)
-                else:
-                    del states[i]
-                    if isinstance(outcome, Fit):
-                        fits[i] = outcome
-                    else:
-                        failures.append(outcome)
-                bar.update(max(0, total - sum(map(remaining, states)) - bar.n) * (1 - 1e-12))
-    if failures and not fits:
+                group = running.pop(future)
+                for task, outcome in zip(group, future.result(), strict=True):
+                    task.update(outcome)
+                waiting.extendleft(_groups(group))
+                bar.n = total - sum(task.left for task in tasks)
+                bar.refresh()
+    failures = [task.outcome for task in tasks if isinstance(task.outcome, Diverged)]
+    if failures and len(failures) == len(tasks):
         raise failures[0]
     for failure in failures:
         warnings.warn(f"one of {len(jobs)} models is left out: {failure}", stacklevel=2)
-    return [fits[i] for i in sorted(fits)]
-
-
-def _keep(job: Job, path: Path | None, outcome: dict[str, Any] | Fit | Diverged) -> None:
-    if path is None or isinstance(outcome, Diverged):
-        return
-    if isinstance(outcome, dict):
-        with runs.atomic(path.with_suffix(".pt")) as partial:
-            torch.save(outcome, partial)
-    elif job.standard:
-        outcome.save(path.with_suffix(".fit"))
-        path.with_suffix(".pt").unlink(missing_ok=True)
+    return [task.outcome for task in tasks if isinstance(task.outcome, Fit)]
 
 
 def best(fits: Iterable[Fit]) -> Fit:
@@ -157,6 +133,7 @@ def train(
     starts: int = 1,
     device: str = "auto",
     folder: str | Path | None = None,
+    executor: Executor | None = None,
     progress: bool = True,
     field: nn.Module | None = None,
     decoder: nn.Module | None = None,
@@ -178,4 +155,4 @@ def train(
         Job(data, replace(base, start=base.start + start), chosen, field, decoder)
         for start in range(starts)
     ]
-    return best(train_all(jobs, folder=folder, progress=progress))
+    return best(train_all(jobs, folder=folder, executor=executor, progress=progress))

@@ -5,7 +5,16 @@ import io
 import re
 from dataclasses import dataclass
 
-from sympy.printing.latex import latex_escape
+_WORDS = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "<": "less", ">": "greater"}
+
+
+def latex_escape(text: str) -> str:
+    """Plain text, made safe for LaTeX's text mode."""
+    return re.sub(
+        r"[\\^~<>{}$&#%_]",
+        lambda found: rf"\text{_WORDS[c]}{{}}" if (c := found[0]) in _WORDS else f"\\{c}",
+        text,
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,8 +45,7 @@ class Table:
 
     def latex(self) -> str:
         head, *body = (
-            " & ".join(latex_escape(cell).replace("<", "$<$") for cell in line) + r" \\"
-            for line in [self.header, *self.rows]
+            " & ".join(map(latex_escape, line)) + r" \\" for line in [self.header, *self.rows]
         )
         opening = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
         return "\n".join([opening, head, r"\hline", *body, r"\end{tabular}", ""])

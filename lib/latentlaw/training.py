@@ -2,65 +2,50 @@
 
 import copy
 import math
-import time
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from latentlaw import guides, priors, runs
+from latentlaw import priors, runs
+from latentlaw.ensemble import Single
 from latentlaw.fit import Fit
-from latentlaw.model import Model
+from latentlaw.job import Job
 from latentlaw.objective import Fused, Objective, Reference, flatten
 from latentlaw.scales import Scales
-from latentlaw.settings import Settings
-from latentlaw.trajectories import Trajectories
-
-BFGS_BLOCK = 10
-"""BFGS iterations between two chances to stop and save."""
 
 HOPELESS = 100.0
-"""A scaled error that only a diverged run keeps after a hundred steps: predicting the mean gives 1."""
+"""A scaled error that only a diverged run keeps for a hundred steps; the mean scores 1."""
 
 
 class Diverged(RuntimeError):
     """Training left the range in which it could recover."""
 
 
-@dataclass(frozen=True)
-class Job:
-    """One model to train, on data from which the test split is removed at once.
+class Plan(NamedTuple):
+    """One minibatch epoch: its learning rate, its horizon, and its shuffled trajectories."""
 
-    A user's own `field` or `decoder` replaces Table 2's.
-    """
+    rate: float
+    length: int
+    order: np.ndarray
+    epsilon: np.ndarray | None
 
-    data: Trajectories
-    settings: Settings
-    device: str = "cpu"
-    field: nn.Module | None = None
-    decoder: nn.Module | None = None
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "data", self.data.part("train", "validation"))
-
-    @property
-    def standard(self) -> bool:
-        return self.field is None and self.decoder is None
-
-    @property
-    def fused(self) -> bool:
-        return self.standard and self.device == "cpu" and self.settings.solver == "fused"
-
-    def model(self) -> Model:
-        _, length, observed = self.data.x.shape
-        context = self.settings.context or length
-        model = Model(self.settings, context, observed, self.data.u.shape[2])
-        for name, module in (("field", self.field), ("decoder", self.decoder)):
-            if module is not None:
-                setattr(model, name, copy.deepcopy(module))
-        return model
+def make_optimizer(name: str, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
+    graphed = weights[0].is_cuda
+    if name == "rmsprop":
+        return torch.optim.RMSprop(weights, alpha=0.9, capturable=graphed)
+    if name == "adam":
+        return torch.optim.Adam(weights, fused=True, capturable=graphed)
+    return torch.optim.LBFGS(
+        weights,
+        history_size=50,
+        line_search_fn="strong_wolfe",
+        tolerance_grad=0,
+        tolerance_change=1e-12,
+    )
 
 
 class Trainer:
@@ -77,7 +62,7 @@ class Trainer:
         self.validation = np.flatnonzero(job.data.split == "validation")
         self.model = job.model().to(job.device)
         self.flat = flatten(self.model)
-        solver = Fused if job.fused else Reference
+        solver = Reference if not job.fused else Fused if job.device == "cpu" else Single
         self.objective: Objective = solver(self.model, self.flat, self.data, self.settings)
         self.epoch = 0
         self.seconds = 0.0
@@ -85,61 +70,40 @@ class Trainer:
         self.optimizer: torch.optim.Optimizer | None = None
         self.anchors: priors.Anchors | None = None
         self.bfgs_scale = 1.0
+        self.failure: Diverged | None = None
 
     @property
     def done(self) -> bool:
         return self.epoch >= self.settings.epochs
 
-    def advance(self, seconds: float) -> None:
-        """Train for about this long, or to the end."""
-        began = time.perf_counter()
-        if self.epoch == 0 and self.settings.guide != "none":
-            guides.imitate(self.model, self.data[self.train], self.settings)
-        every = math.ceil(self.settings.epochs / 100)
-        while not self.done:
-            name, left = self._stage()
-            rng = np.random.default_rng([self.settings.seed, self.settings.start, self.epoch])
-            epochs = min(left, BFGS_BLOCK) if name == "bfgs" else 1
-            error = self._bfgs(epochs, rng) if name == "bfgs" else self._descend(name, rng)
-            self.epoch += epochs
-            if epochs == left:
-                self.optimizer = None
-            if self.epoch % every < epochs or self.done:
-                held_out, _ = self.objective(self.validation, len(self.data.t), learn=False)
-                self.history.append((self.epoch, error, held_out))
-            steps = self.epoch * self._batches()
-            if not error < (HOPELESS if self.done and steps > 100 else math.inf):
-                raise self._diverged(error, steps)
-            if time.perf_counter() - began > seconds:
-                break
-        self.seconds += time.perf_counter() - began
-
-    def _stage(self) -> tuple[str, int]:
+    def stage(self) -> tuple[str, int]:
         """The current optimizer, and its remaining epochs."""
         ends = np.cumsum([epochs for _, epochs in self.settings.stages])
         index = int(np.searchsorted(ends, self.epoch, side="right"))
         return self.settings.stages[index][0], int(ends[index] - self.epoch)
 
-    def _optimizer(self, name: str) -> torch.optim.Optimizer:
-        if name == "rmsprop":
-            return torch.optim.RMSprop([self.flat], alpha=0.9)
-        if name == "adam":
-            return torch.optim.Adam([self.flat], fused=True)
-        return torch.optim.LBFGS(
-            [self.flat],
-            history_size=50,
-            line_search_fn="strong_wolfe",
-            tolerance_grad=0,
-            tolerance_change=1e-12,
-        )
+    def record(self, error: float, epochs: int) -> None:
+        """Count finished epochs, validate now and then, and notice divergence."""
+        if epochs == self.stage()[1]:
+            self.optimizer = None
+        self.epoch += epochs
+        steps = self.epoch * self._batches()
+        if not error < (HOPELESS if self.done and steps > 100 else math.inf):
+            self._fail(error, steps)
+        elif self.epoch % math.ceil(self.settings.epochs / 100) < epochs or self.done:
+            held_out, _ = self.objective(self.validation, len(self.data.t), learn=False)
+            self.history.append((self.epoch, error, held_out))
+
+    def _stream(self) -> np.random.Generator:
+        return np.random.default_rng([self.settings.seed, self.settings.start, self.epoch])
 
     def _batches(self) -> int:
         return math.ceil(len(self.train) / self.settings.batch_size)
 
-    def _diverged(self, error: float, step: int) -> Diverged:
-        return Diverged(
+    def _fail(self, error: float, step: int) -> None:
+        self.failure = self.failure or Diverged(
             f"training diverged: the scaled error is {error:.3g} at step {step}. "
-            f"Lower learning_rate (now {self.settings.learning_rate:g}), or set clip=1."
+            f"Lower learning_rate (now {self.settings.learning_rate:g})."
         )
 
     def _anchor(self, length: int, pairs: int, rng: np.random.Generator) -> None:
@@ -148,52 +112,62 @@ class Trainer:
             states = self.objective.states(batch, length)
             self.anchors = priors.anchors(states, self.data.u[batch, :length], pairs, rng)
 
-    def _epsilon(self, count: int, rng: np.random.Generator) -> np.ndarray | None:
-        spread = self.settings.epsilon
-        return rng.normal(0, spread, (count, self.settings.latent_dim)) if spread else None
+    def add_priors(self) -> Tensor | float:
+        """Add the priors' gradient, and return their value."""
+        if self.anchors is None:
+            return 0.0
+        penalty = priors.penalty(self.model, self.settings, self.anchors)
+        penalty.backward()
+        return penalty.detach()
+
+    def clip(self) -> None:
+        if self.settings.clip and (slope := self.flat.grad) is not None:
+            slope *= (self.settings.clip / slope.norm()).clamp_(max=1)
 
     def gradient(
         self, batch: np.ndarray, length: int, epsilon: np.ndarray | None = None
     ) -> tuple[float, float]:
         """Set the gradient of Eq. 12 plus the priors; return the error and the whole loss."""
         error, divergence = self.objective(batch, length, epsilon)
-        loss = error + self.settings.beta * divergence
-        if self.anchors is not None:
-            penalty = priors.penalty(self.model, self.settings, self.anchors)
-            penalty.backward()
-            loss += penalty.item()
-        return error, loss
+        return error, error + self.settings.beta * divergence + float(self.add_priors())
 
-    def _descend(self, name: str, rng: np.random.Generator) -> float:
-        """One epoch of minibatch steps; returns its mean error."""
-        s, slope = self.settings, self.flat.grad
-        assert slope is not None
+    def plan(self, name: str) -> Plan:
+        """Prepare the next minibatch epoch."""
+        s, rng = self.settings, self._stream()
         progress = self.epoch / max(1, sum(n for kind, n in s.stages if kind != "bfgs") - 1)
         rate = s.learning_rate * (s.final_learning_rate / s.learning_rate) ** min(1, progress)
         share = min(1, s.horizon + (1 - s.horizon) * progress / 0.4)
         length = max(2, round(share * len(self.data.t)))
-        self.optimizer = self.optimizer or self._optimizer(name)
-        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer = self.optimizer or make_optimizer(name, [self.flat])
         self._anchor(length, 128, rng)
-        order, total = rng.permutation(self.train), 0.0
-        for step in range(self._batches()):
-            batch = order[step * s.batch_size : (step + 1) * s.batch_size]
-            error, loss = self.gradient(batch, length, self._epsilon(len(batch), rng))
-            if not math.isfinite(loss):
-                raise self._diverged(loss, self.epoch * self._batches() + step + 1)
-            if s.clip and (norm := float(slope.norm())) > s.clip:
-                slope *= s.clip / norm
-            self.optimizer.step()
-            total += error * len(batch)
-        return total / len(order)
+        order = rng.permutation(self.train)
+        epsilon = rng.normal(0, s.epsilon, (len(order), s.latent_dim)) if s.epsilon else None
+        return Plan(rate, length, order, epsilon)
 
-    def _bfgs(self, iterations: int, rng: np.random.Generator) -> float:
+    def descend(self, plan: Plan) -> float:
+        """One epoch of minibatch steps; returns its mean error."""
+        assert self.optimizer is not None
+        self.optimizer.param_groups[0]["lr"] = plan.rate
+        size, total = self.settings.batch_size, 0.0
+        for step in range(self._batches()):
+            rows = slice(step * size, (step + 1) * size)
+            epsilon = None if plan.epsilon is None else plan.epsilon[rows]
+            error, loss = self.gradient(plan.order[rows], plan.length, epsilon)
+            if not math.isfinite(loss):
+                self._fail(loss, self.epoch * self._batches() + step + 1)
+                return loss
+            self.clip()
+            self.optimizer.step()
+            total += error * len(plan.order[rows])
+        return total / len(plan.order)
+
+    def bfgs(self, iterations: int) -> float:
         """Iterations on the whole training set, with the loss scaled to start at 1."""
         length, slope = len(self.data.t), self.flat.grad
         assert slope is not None
         if self.optimizer is None:
-            self.optimizer = self._optimizer("bfgs")
-            self._anchor(length, 2048, rng)
+            self.optimizer = make_optimizer("bfgs", [self.flat])
+            self._anchor(length, 2048, self._stream())
             self.bfgs_scale = 1 / max(abs(self.gradient(self.train, length)[1]), 1e-12)
         best = (math.inf, math.inf, self.flat.detach().clone())
 
@@ -245,7 +219,7 @@ class Trainer:
         self.flat.data.copy_(state["weights"])
         self.optimizer = None
         if state["optimizer"] is not None:
-            self.optimizer = self._optimizer(self._stage()[0])
+            self.optimizer = make_optimizer(self.stage()[0], [self.flat])
             self.optimizer.load_state_dict(state["optimizer"])
 
 

@@ -47,12 +47,12 @@ class Trajectories:
             )
         if len(self.t) < 2 or not self.x.size:
             raise ValueError(f"x has shape {self.x.shape}; a trajectory needs two or more samples")
-        check_times(self.t)
+        _check_times(self.t)
         self.u = as_control(u, *self.x.shape[:2])
         self.mask = self._mask(mask)
         _check_finite("x", np.where(self.mask, self.x, 0), "; mark missing samples with mask=")
         self.x[~self.mask] = np.nan
-        self.names, self.control_names = self._names(names)
+        self.names, self.control_names = variable_names(names, self.x.shape[2], self.u.shape[2])
         self.split = _default_split(len(self)) if split is None else np.array(split, dtype=str)
         if self.split.shape != (len(self),) or not np.isin(self.split, PARTS).all():
             raise ValueError(f"split needs one of {PARTS} for each of {len(self)} trajectories")
@@ -64,18 +64,6 @@ class Trajectories:
         if given.shape not in (self.x.shape, self.x.shape[:2]):
             raise ValueError(f"mask has shape {given.shape}, but x has {self.x.shape}")
         return np.broadcast_to(np.atleast_3d(given), self.x.shape).copy()
-
-    def _names(self, names: Sequence[str] | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        observed, controls = self.x.shape[2], self.u.shape[2]
-        given = [names] if isinstance(names, str) else list(names or numbered("x", observed))
-        if len(given) == observed:
-            given += numbered("u", controls)
-        if len(given) != observed + controls or len(set(given)) != len(given):
-            raise ValueError(
-                f"names must be distinct and cover {observed} observed variables, then "
-                f"optionally {controls} controls; got {given}"
-            )
-        return tuple(given[:observed]), tuple(given[observed:])
 
     def __len__(self) -> int:
         return len(self.x)
@@ -132,11 +120,26 @@ class Trajectories:
         return digest.hexdigest()
 
 
-def numbered(stem: str, count: int) -> list[str]:
+def _numbered(stem: str, count: int) -> list[str]:
     return [stem] if count == 1 else [f"{stem}{i + 1}" for i in range(count)]
 
 
-def check_times(t: np.ndarray) -> None:
+def variable_names(
+    names: Sequence[str] | None, observed: int, controls: int
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The observed variables' names and the controls', made up where none were given."""
+    given = [names] if isinstance(names, str) else list(names or _numbered("x", observed))
+    if len(given) == observed:
+        given += _numbered("u", controls)
+    if len(given) != observed + controls or len(set(given)) != len(given):
+        raise ValueError(
+            f"names must be distinct and cover {observed} observed variables, then "
+            f"optionally {controls} controls; got {given}"
+        )
+    return tuple(given[:observed]), tuple(given[observed:])
+
+
+def _check_times(t: np.ndarray) -> None:
     _check_finite("t", t)
     if len(stalled := np.flatnonzero(np.diff(t) <= 0)):
         i = stalled[0]

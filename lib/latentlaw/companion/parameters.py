@@ -10,12 +10,19 @@ INJECTED = "# Parameters\n"
 WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
+def _literal(text: str) -> Any:
+    with suppress(ValueError, SyntaxError):
+        return WORDS[text.lower()] if text.lower() in WORDS else ast.literal_eval(text)
+    if text.startswith("[") and text.endswith("]"):
+        return [item.strip() for item in text[1:-1].split(",")]
+    return text
+
+
 def coerce(name: str, value: Any, kind: Any) -> Any:
     """`value` as the annotated `kind`, reading text such as "1e-3", "false" or "[1, 2]"."""
     options = get_args(kind) if isinstance(kind, UnionType) else (kind,)
-    if isinstance(value, str) and (str not in options or value.startswith("[")):
-        with suppress(ValueError, SyntaxError):
-            value = WORDS[value.lower()] if value.lower() in WORDS else ast.literal_eval(value)
+    if isinstance(value, str) and str not in options:
+        value = _literal(value)
     for option in options:
         if get_origin(option) is list and value is not None:
             items = value if isinstance(value, list | tuple) else [value]

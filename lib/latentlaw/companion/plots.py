@@ -13,9 +13,11 @@ from matplotlib.ticker import MaxNLocator
 from latentlaw import dimension
 from latentlaw.fit import Fit
 from latentlaw.paper import CASES, RECIPES
+from latentlaw.recordings.recording import Recording
+from latentlaw.recordings.windows import Windows
 from latentlaw.scoring import design, relative_errors, running_mean
 from latentlaw.systems.experiment import Experiment
-from latentlaw.trajectories import Trajectories
+from latentlaw.trajectories import PARTS, Trajectories
 
 BLUE, ORANGE, GREEN, PINK, GOLD, SKY = (
     "#0072B2",
@@ -194,3 +196,27 @@ def measures(axes: Sequence[Axes], results: Mapping[str, Any]) -> None:
         ax.set(xscale="log", xlabel=label, ylim=(len(cases) - 0.5, -0.6))
         ax.grid(axis="y", c="0.9")
     axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+
+
+def plain(name: str) -> str:
+    """A user's text as a label that Matplotlib will not read as mathematics."""
+    return name.replace("$", r"\$")
+
+
+def recording(axes: Sequence[Axes], data: Recording, windows: Windows) -> None:
+    """Each variable against time, with the observations coloured by their part of the split."""
+    colours, thinning = dict(zip(PARTS, COLOURS, strict=False)), 1 + len(data) // 20_000
+    columns = zip(axes, data.names + data.control_names, np.hstack([data.x, data.u]).T, strict=True)
+    for ax, name, values in columns:
+        for part, colour in colours.items():
+            rows = np.concatenate([b.rows for b in windows.blocks if b.part == part])[::thinning]
+            ax.plot(data.t[rows], values[rows], ".", ms=2, c=colour, label=part, rasterized=True)
+        ax.set(xlabel=plain(data.time_name), ylabel=plain(name))
+    axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, markerscale=5)
+
+
+def stack(count: int, title: str) -> tuple[Figure, Any]:
+    """A figure with wide panels, one above the other."""
+    figure, axes = plt.subplots(count, figsize=(10, 0.6 + 2.2 * count), squeeze=False)
+    figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
+    return figure, axes[:, 0]

@@ -11,9 +11,11 @@ from urllib.request import url2pathname
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
-from latentlaw import runs, workers
+from latentlaw import discovery, runs, workers
 from latentlaw.companion import parameters, plots
 from latentlaw.paper import PROFILES, Profile
+from latentlaw.recordings.recording import Recording
+from latentlaw.result import Discovery, load
 from latentlaw.settings import Settings, require_integer
 
 
@@ -34,6 +36,7 @@ class Run:
     starts: int = 1
     trajectories: int | None = None
     noise: float = 0.0
+    path: str = ""
 
     def __post_init__(self) -> None:
         if self.profile not in ("reference", *PROFILES):
@@ -97,6 +100,19 @@ class Run:
         epochs = self.epochs or max(3, round(self.budget.shares[recipe] * settings.epochs))
         return self._overridden(settings.lasting(epochs))
 
+    def discover(self, recording: Recording, name: str) -> Discovery:
+        """`discover` on a recording, saved as `name`; or the reference result of that name."""
+        if not self.trains:
+            print("Loaded the reference result from data/; the plots are recomputed from it.")
+            return stored_discovery(name)
+        assert self.folder
+        folder, steps = self.folder / "checkpoints", self.budget.steps
+        found = discovery.discover(
+            recording, self.seed, steps=steps, device=self.device, folder=folder
+        )
+        found.save(self.folder / "weights" / name / "law.zip")
+        return found
+
     def show(self, figure: Figure, name: str) -> None:
         """Display a figure, and save it as PNG and PDF if this run has a folder."""
         if self.folder:
@@ -104,6 +120,12 @@ class Run:
                 with runs.atomic(self.folder / "figures" / f"{name}.{suffix}") as partial:
                     figure.savefig(partial, metadata=metadata)
         plt.show()
+
+
+def stored_discovery(name: str) -> Discovery:
+    stored = load(reference_folder() / "weights" / name / "law.zip")
+    assert isinstance(stored, Discovery)
+    return stored
 
 
 def reference_folder() -> Path:

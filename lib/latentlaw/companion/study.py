@@ -8,15 +8,15 @@ from typing import Any
 
 from latentlaw import dimension, discovery, runs, sweeps, workers
 from latentlaw.companion import report
-from latentlaw.companion.run import Run, reference_folder
-from latentlaw.discovery import Discovery
+from latentlaw.companion.run import Run, reference_folder, stored_discovery
 from latentlaw.fit import Fit
+from latentlaw.job import Job
 from latentlaw.paper import CASES, RECIPES
+from latentlaw.result import Discovery
 from latentlaw.scoring import Scores, score
 from latentlaw.settings import EXTRAS, Settings
 from latentlaw.systems import simulate
 from latentlaw.tables import Table
-from latentlaw.training import Job
 
 
 class Study:
@@ -113,19 +113,8 @@ class Study:
                 self.experiment.data, self.run.seed, fits=self.fits["improved"]
             )
         else:
-            stored = discovery.load(reference_folder() / "weights" / self.name / "law.zip")
-            assert isinstance(stored, Discovery)
-            self.found = stored
+            self.found = stored_discovery(self.name)
         return self.found
-
-    def constants(self, count: int = 8) -> Table:
-        """The law's largest fitted constants."""
-        law = self.found.law if self.found else None
-        rows = [
-            [c.equation, c.term, f"{c.value:.7g}", f"{c.standard_error:.0e}"]
-            for c in sorted(law.constants if law else [], key=lambda c: (c.equation, -abs(c.value)))
-        ]
-        return Table(["equation for", "term", "constant", "standard error"], rows[:count])
 
     def results(self) -> dict[str, Any]:
         """Everything that Table 1 and `results.json` hold about this case."""
@@ -184,7 +173,7 @@ def prepare(*studies: Study) -> None:
     jobs = {(study, recipe): study.jobs(recipe) for study in studies for recipe in study.recipes}
     everything = [job for group in jobs.values() for job in group]
     minutes = (
-        sum(map(sweeps.expected_seconds, everything)) / min(workers.cores(), len(everything)) / 60
+        sum(map(Job.expected_seconds, everything)) / min(workers.cores(), len(everything)) / 60
     )
     print(f"Training {len(everything)} models from scratch: about {minutes:.1f} minutes.")
     print(f"Finished work in {run.folder / 'checkpoints'} is reused.", flush=True)

@@ -20,10 +20,13 @@ TOLERANCE = 1.1
 RESOLUTION = 1e-6
 """A relative error that counts as none."""
 
+FAR_BETTER, FAR_CLEANER = 3.0, 100.0
+"""The factors in RMSE that expose an approximation: against other forms, and against noise."""
+
 SUBSTEPS = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """A form that was tried. `error` is its validation RMSE, as a share of the data's spread.
 
@@ -51,9 +54,21 @@ class Candidate:
 
 
 class Evidence:
-    """Shuffled training and validation trajectories, the networks, and what has been tried."""
+    """Shuffled training and validation trajectories, the networks, and what has been tried.
 
-    def __init__(self, data: Trajectories, fits: Sequence[Fit], seed: int) -> None:
+    Windows cut from a recording overlap: only `independent` of the training ones are disjoint.
+    They come with an unbroken `record`, on which rates can be fitted far more precisely.
+    """
+
+    def __init__(
+        self,
+        data: Trajectories,
+        fits: Sequence[Fit],
+        seed: int,
+        record: Trajectories | None = None,
+        independent: int | None = None,
+    ) -> None:
+        self.record, self.independent = record, independent
         self.rng = np.random.default_rng(seed)
         train, validation = data.part("train"), data.part("validation")
         self.scales = Scales.of(train)
@@ -87,14 +102,34 @@ class Evidence:
             return self.sample
         return self.sample.replace(x=self.network.predict(self.sample), mask=None)
 
+    def holds(self, candidate: Candidate, others: Sequence[Candidate] = ()) -> bool:
+        """Whether a candidate could be the law, if it is short enough.
+
+        It must halve the error of a trivial forecast, and be as good as the networks. If it is
+        not complete, as is usual with measurements, it must not be a mere approximation: no
+        other form may do far better, and the data may not be far cleaner than its error.
+        """
+        if not candidate.error <= min(self.trivial_error / 2, TOLERANCE * self.network_error):
+            return False
+        rest = [*self.candidates, *others]
+        lowest = min(c.error for c in (candidate, *rest))
+        plausible = candidate.error < min(FAR_BETTER * lowest, FAR_CLEANER * self.noise.max())
+        return candidate.complete or (plausible and not any(c.complete for c in rest))
+
     def worth_trying(self, dimension: int) -> bool:
         """Whether no complete law with fewer variables is known."""
         return not any(
             c.complete and not c.rival and c.dimension < dimension for c in self.candidates
         )
 
+    def reuse(self, target: Target) -> float:
+        """How many times over `target` holds the same observations."""
+        return max(1, len(target) / (self.independent or len(target)))
+
     def fitted_on(self, form: Form) -> Target:
         """The training trajectories whose states a form holds, or a fair number if it has one."""
+        if self.record is not None and form.turning and len(form.h0) == 1 and not form.shared:
+            return Target.of(self.record, self.scales.x_std)
         return self.everything.take(3 * len(self.sample) if form.shared else len(form.h0))
 
     def placed(self, form: Form, target: Target) -> Form:
@@ -121,7 +156,7 @@ class Evidence:
             return candidate
         form = candidate.form
         target = self.fitted_on(form)
-        if not form.shared:
+        if not form.shared and self.record is None:
             common = replace(form, h0=form.h0.mean(axis=0))
             if target.error(common) < 2 * candidate.error + RESOLUTION:
                 trial = self.judge(candidate.kind, refine(common, target))
@@ -134,7 +169,10 @@ class Evidence:
             return candidate
         white = _white(residuals.reshape(target.x.shape))
         allowance = 0 if white else (TOLERANCE**2 - 1) * squares + 0.1 * len(y) * RESOLUTION**2
-        dropped = [form.free[i] for i in dispensable(design, y, 16 * squares / len(y), allowance)]
+        dropped = [
+            form.free[i]
+            for i in dispensable(design, y, 16 * self.reuse(target) * squares / len(y), allowance)
+        ]
         while dropped:
             trial = self.judge(candidate.kind, refine(form.without(dropped), target))
             if trial.as_good_as(candidate):
@@ -144,6 +182,8 @@ class Evidence:
 
     def polished(self, candidate: Candidate) -> Candidate:
         """A candidate refined on all the training trajectories at hand, and then shortened."""
+        if self.record is not None and candidate.form.turning:
+            return candidate
         form = refine(self.placed(candidate.form, self.everything), self.everything, 20, 1e-4)
         better = self.judge(candidate.kind, form)
         return self.shortened(better if better.as_good_as(candidate) else candidate)

@@ -140,7 +140,12 @@ class Atlas:
         covered = self.t <= elapsed[-1] * (1 + 1e-9)
         at = np.abs(self.t[covered, None] - elapsed).argmin(axis=1)
         h0 = self.states[nearest(target.x[:, at], target.weights[:, at], self.x[:, covered])]
-        for length in horizons(len(target.t)):
+        lengths = horizons(len(target.t))
+        if form.turning and form.latents == form.observed:  # each angle is its own best guess
+            origins = target.x - np.outer(elapsed, form.rates(h0[0], target.u[0, 0]))
+            h0 = np.sum(origins * target.weights, axis=1) / (target.weights.sum(axis=1) + 1e-300)
+            lengths = lengths[-1:]
+        for length in lengths:
             early = target.take(length=length)
             h0 = settle(h0, lambda h, on=early: on.linearise(replace(form, h0=h), []))  # type: ignore[misc]
         return replace(form, h0=h0)

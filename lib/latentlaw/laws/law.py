@@ -47,14 +47,17 @@ class Law:
     @classmethod
     def of(cls, candidate: Candidate, evidence: Evidence) -> "Law":
         form, data = candidate.form, evidence.train
-        target = evidence.everything.take(None if form.shared else len(form.h0))
+        target = evidence.everything if form.shared else evidence.fitted_on(form)
         atlas = Atlas.of(form, target)
         return cls(
             candidate.kind,
             form,
             candidate.error,
             _frequencies(form, atlas.states, evidence.scales),
-            list(standard_errors(form, target).values()),
+            [
+                error * math.sqrt(evidence.reuse(target))
+                for error in standard_errors(form, target).values()
+            ],
             (data.time_name, list(data.names), list(data.control_names)),
             evidence.scales,
             float(np.diff(data.t).max()) / SUBSTEPS,
@@ -158,7 +161,7 @@ def _frequencies(form: Form, visited: np.ndarray, scales: Scales) -> list[float]
         return form.rates(h, scales.u_mean) * scales.time
 
     centre, spread = np.median(visited, axis=0), visited.std(axis=0) + 1e-12
-    if not any(any(t.powers) or t.trig for row, t in form.coefficients if row < form.latents):
+    if form.turning:
         return sorted((np.abs(rate(centre)) / scales.time / (2 * np.pi)).tolist())
     rest = least_squares(lambda h: np.nan_to_num(rate(h) / spread), centre, x_scale=spread).x
     jacobian = np.atleast_2d(approx_fprime(rest, rate, 1e-7 * spread))

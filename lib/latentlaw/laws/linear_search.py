@@ -110,13 +110,8 @@ def candidates(evidence: Evidence) -> Iterator[Candidate]:
             tried.append(_dense(evidence, n, shared))
             if tried[-1][0].complete:
                 break
-    everyone = evidence.candidates + [dense for dense, _, _ in tried]
     for dense, form, target in tried:
-        n, limit = (
-            dense.dimension,
-            min(TOLERANCE * evidence.network_error, evidence.trivial_error / 2),
-        )
-        contends = all(dense.as_good_as(other) for other in everyone) and dense.error < limit
+        n, contends = dense.dimension, evidence.holds(dense, [other for other, _, _ in tried])
         if dense.complete or (contends and n < LARGEST - 1):
             sparse = _sparse(dense, form, target, evidence)
             longest = (2 + target.u.shape[2]) * n + form.observed * (n + 1)

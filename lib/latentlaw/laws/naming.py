@@ -20,7 +20,12 @@ def velocities(form: Form) -> dict[int, int]:
         terms = [*form.row(i)]
         for j in set(range(n)) - {i}:
             unused = not {i, j} & {*pairs, *pairs.values()}
-            if unused and len(terms) == 1 and terms[0] == product(len(terms[0].powers), j):
+            if (
+                unused
+                and read[i] >= read[j]
+                and len(terms) == 1
+                and terms[0] == product(len(terms[0].powers), j)
+            ):
                 pairs[i] = j
     return pairs
 

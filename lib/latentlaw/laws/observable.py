@@ -34,8 +34,10 @@ def library(z: np.ndarray, n: int, order: int) -> Library:
         powers = [(*p, q) for p, q in grid(powers, allowed) if np.count_nonzero([*p, q]) <= 3]
     powers.sort(key=lambda p: (np.count_nonzero(p), sum(map(abs, p))))
     groups: Library = [(Term(tuple(map(float, p))),) for p in powers[:120]]
-    turning = [i for i in positions if np.ptp(z[..., i]) > 0.2 and np.std(np.diff(z[..., i])) < 1]
-    return groups + [sinusoid(np.eye(size)[i]) for i in turning]
+    for i, unit in grid(positions, (1.0, np.pi / 180)):  # radians or degrees
+        if unit * np.ptp(z[..., i]) > 0.4 and unit * np.std(np.diff(z[..., i])) < 1:
+            groups.append(sinusoid(unit * np.eye(size)[i]))
+    return groups
 
 
 def _choices(

@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 
 import sympy
-from sympy.printing.latex import LatexPrinter, latex_escape
+from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from latentlaw.laws.naming import velocities
 from latentlaw.laws.terms import Form, Term
+from latentlaw.tables import latex_escape
 
 
 class Symbols:
@@ -33,7 +34,9 @@ class Symbols:
         )
         if not term.trig:
             return value
-        angle = sympy.Add(*(sympy.nsimplify(w) * z for z, w in zip(self.z, term.wave, strict=True)))
+        angle = sympy.Add(
+            *(sympy.nsimplify(w, [sympy.pi]) * z for z, w in zip(self.z, term.wave, strict=True))
+        )
         return value * getattr(sympy, term.trig)(angle + (phase or 0), evaluate=False)
 
     def left(self, row: int) -> sympy.Expr:

@@ -56,6 +56,12 @@ class Form:
         return self.h0.ndim == 1
 
     @property
+    def turning(self) -> bool:
+        """Whether every variable changes at a constant rate."""
+        field = (term for row, term in self.coefficients if row < self.latents)
+        return not any(any(term.powers) or term.trig for term in field)
+
+    @property
     def free(self) -> list[Entry]:
         """The fitted entries, the field's first."""
         return sorted(entry for entry in self.coefficients if entry not in self.fixed)

@@ -62,7 +62,10 @@ def solve(
     backpropagation through the solver's steps.
     """
     stepped = pieces.shape[-1] == 1 and bool((pieces != pieces[:, :1]).any())
-    options: dict[str, Any] = {"jump_t": t[1:-1]} if stepped else {}
+    # An automatic first step depends on the weights, and would leak into their gradient.
+    options: dict[str, Any] = {} if method == "rk4" else {"first_step": t[1] - t[0]}
+    if stepped:
+        options["jump_t"] = t[1:-1]
     odeint = torchdiffeq.odeint_adjoint if adjoint else torchdiffeq.odeint
     driven = Driven(field, t, pieces)
     h = odeint(driven, h0, t, rtol=tolerance, atol=tolerance, method=method, options=options)

@@ -25,3 +25,15 @@ def toy(
     names = tuple(f"z_{i + 1}" for i in range(dimension))
     truth = integrate(lambda _, h: h @ matrix.T, h0, t, names)
     return Experiment(Trajectories(t, truth.h[..., ::2], split=split), truth)
+
+
+def swing(seed: int = 0, rows: int = 1200, noise: float = 0.01) -> tuple[np.ndarray, np.ndarray]:
+    """Jittered times and noisy angles of one pendulum, x'' = -9.81 sin x - 0.05 x'."""
+    rng = np.random.default_rng(seed)
+    t = 0.05 * (np.arange(rows) + rng.uniform(0, 0.2, rows))
+
+    def rate(_: float, h: np.ndarray) -> np.ndarray:
+        return np.stack([h[:, 1], -9.81 * np.sin(h[:, 0]) - 0.05 * h[:, 1]], axis=-1)
+
+    angle = integrate(rate, np.array([[2.0, 0.0]]), t, ("x", "x'")).h[0, :, 0]
+    return t, angle + noise * rng.standard_normal(rows)

@@ -1,0 +1,102 @@
+"""Use a law or a network beyond its training windows: along a recording, or past its end."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latentlaw.recordings.recording import Recording
+from latentlaw.recordings.windows import rewound
+from latentlaw.settings import require_integer
+from latentlaw.trajectories import Trajectories, as_control
+
+Method = Callable[[Trajectories, int | None], np.ndarray]
+"""The `predict` or `concepts` of a law or a fit."""
+
+
+def extended(history: Trajectories, t: ArrayLike, u: ArrayLike | None) -> Trajectories:
+    """`history` followed by the unobserved times `t`, under the control `u` at those times."""
+    times = np.atleast_1d(np.array(t, dtype=float))
+    overlap = int(np.sum(times <= history.t[-1]))
+    first = len(history.t) - overlap
+    if first < 0 or not np.allclose(times[:overlap], history.t[first:], rtol=1e-14, atol=1e-12):
+        raise ValueError(f"t must continue the history, which ends at {history.t[-1]:.15g}")
+    if u is None:
+        if np.any(history.u != history.u[:, :1]):
+            raise ValueError(
+                f"the control ends at {history.t[-1]:.15g}; a forecast needs u at every time in t"
+            )
+        u = history.u[:, :1].repeat(len(times), axis=1)
+    elif len(history) == 1 and np.shape(u)[:1] == times.shape and len(times) > 1:
+        u = np.asarray(u)[None]
+    elif len(history) == 1 and np.ndim(u) == 1 and np.size(u) > 1:
+        raise ValueError(f"the control has {np.size(u)} values, but t has {len(times)} times")
+    control = as_control(u, len(history), len(times))
+    if control.shape[2] != history.u.shape[2]:
+        raise ValueError(f"u has {control.shape[2]} controls, and the history {history.u.shape[2]}")
+    ahead = [(0, 0), (0, len(times) - overlap), (0, 0)]
+    return history.replace(
+        t=np.r_[history.t[:first], times],
+        x=np.pad(history.x, ahead),
+        u=np.concatenate([history.u[:, :first], control], axis=1),
+        mask=np.pad(history.mask, ahead),
+    )
+
+
+def piece(recording: Recording, rows: np.ndarray) -> Trajectories:
+    """Some rows of one run, on the branch of any angle that the training windows used."""
+    data = recording.trajectory(rows)
+    return data.replace(x=rewound(recording, data.x))
+
+
+def latest(recording: Recording, rows: np.ndarray, span: float) -> np.ndarray:
+    """Those of a run's rows that lie within `span` of its last."""
+    return rows[
+        min(len(rows) - 2, np.searchsorted(recording.t[rows], recording.t[rows[-1]] - span)) :
+    ]
+
+
+def _stitched(method: Method, recording: Recording, rows: np.ndarray, span: float) -> np.ndarray:
+    """Each row's value from a window that has it in its middle half."""
+    t, values = recording.t[rows], []
+    edges = np.unique([*np.searchsorted(t, np.arange(t[0], t[-1], span / 2)), len(t)])
+    for start, stop in zip(edges, edges[1:], strict=False):
+        opening = max(t[0], min(t[start] - span / 4, t[-1] - span))
+        first, last = np.searchsorted(t, opening), max(stop, np.searchsorted(t, opening + span))
+        values.append(
+            method(piece(recording, rows[first:last]), None)[0, start - first : stop - first]
+        )
+    return np.concatenate(values)
+
+
+def along(method: Method, recording: Recording, span: float, context: int | None) -> np.ndarray:
+    """`method` at a recording's own rows, as (runs, longest run, ...), padded with NaN.
+
+    With a `context`, each run is one free run from its first rows. Without, the state is
+    found afresh in every window of length `span`.
+    """
+    if context is None:
+        found = [
+            (rows, _stitched(method, recording, rows, span))
+            for rows in recording.stretches
+            if len(rows) > 1
+        ]
+    else:
+        require_integer("context", context, 1)
+        found = [(rows, method(piece(recording, rows), context)[0]) for rows in recording.runs]
+    values = np.full((len(recording), found[0][1].shape[1]), np.nan)
+    for rows, part in found:
+        values[rows] = part
+    result = np.full((len(recording.runs), max(map(len, recording.runs)), values.shape[1]), np.nan)
+    for k, rows in enumerate(recording.runs):
+        result[k, : len(rows)] = values[rows]
+    return result
+
+
+def wrapped(recording: Recording, x: np.ndarray) -> np.ndarray:
+    """Predictions with each angle wrapped as the recording's are: about zero, or from zero."""
+    for j in np.flatnonzero(recording.turns):
+        turn = recording.turns[j]
+        low = -turn / 2 if np.nanmin(recording.x[:, j]) < -turn / 4 else 0
+        x[..., j] = low + (x[..., j] - low) % turn
+    return x

@@ -1,0 +1,1 @@
+"""Users' measurements: reading files, checking them, and cutting them into trajectories."""

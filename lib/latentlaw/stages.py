@@ -1,0 +1,52 @@
+"""Take trainers through RMSProp, Adam and BFGS, for a few seconds at a time."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from latentlaw import guides, workers
+from latentlaw.fit import Fit
+from latentlaw.fleet import Fleet
+from latentlaw.job import Job
+from latentlaw.training import Diverged, Trainer
+
+BFGS_BLOCK = 10
+"""BFGS iterations between two chances to stop and save."""
+
+State = dict[str, Any]
+Outcome = State | Fit | Diverged
+
+
+def advance(trainers: Sequence[Trainer], seconds: float) -> None:
+    """Train for about this long, or to the end. Fused GPU trainers step as one batch."""
+    began, leader = time.perf_counter(), trainers[0]
+    for trainer in trainers:
+        if trainer.epoch == 0 and trainer.settings.guide != "none":
+            guides.imitate(trainer.model, trainer.data[trainer.train], trainer.settings)
+    fleet = Fleet(trainers) if len(trainers) > 1 or leader.job.batched else None
+    while not (leader.done or all(trainer.failure for trainer in trainers)):
+        name, left = leader.stage()
+        epochs = min(left, BFGS_BLOCK) if name == "bfgs" else 1
+        if name == "bfgs":
+            errors = [trainer.bfgs(epochs) for trainer in trainers]
+        elif fleet:
+            errors = fleet.descend(name, [trainer.plan(name) for trainer in trainers])
+        else:
+            errors = [leader.descend(leader.plan(name))]
+        for trainer, error in zip(trainers, errors, strict=True):
+            trainer.record(error, epochs)
+        if time.perf_counter() - began > seconds:
+            break
+    for trainer in trainers:
+        trainer.seconds += (time.perf_counter() - began) / len(trainers)
+
+
+def resume(jobs: Sequence[Job], states: Sequence[State | None], seconds: float) -> list[Outcome]:
+    """`advance` from saved states, to saved states or fits: the task that an executor runs."""
+    with workers.one_thread():
+        trainers = [Trainer(job) for job in jobs]
+        for trainer, state in zip(trainers, states, strict=True):
+            if state is not None:
+                trainer.load_state_dict(state)
+        advance(trainers, seconds)
+        return [t.failure or (t.finish() if t.done else t.state_dict()) for t in trainers]

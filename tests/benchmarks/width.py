@@ -1,0 +1,54 @@
+"""Time everything around the step, and how an epoch's time and memory grow with the problem."""
+
+import subprocess
+import sys
+import time
+import tracemalloc
+from dataclasses import replace
+
+import latentlaw as ll
+from latentlaw import workers
+from latentlaw.job import Job
+from latentlaw.laws.search import search
+from latentlaw.tables import Table
+from latentlaw.training import Trainer
+
+CHANGES = {
+    "Schrödinger as in the paper": ({}, {}),
+    "10 times the trajectories": ({"count": 20000}, {}),
+    "10 times the length": ({"length": 500}, {}),
+    "batch 512": ({}, {"batch_size": 512}),
+    "field width 64": ({}, {"field_width": 64}),
+    "8 latents": ({}, {"latent_dim": 8}),
+}
+
+
+def timed(action, *args, **options):
+    began = time.process_time()
+    result = action(*args, **options)
+    return result, time.process_time() - began
+
+
+def growth(simulation, changes):
+    experiment, simulating = timed(ll.simulate, "schrodinger", **simulation)
+    job = Job(experiment.data, replace(ll.Settings(gain=0.4), **changes))
+    tracemalloc.start()
+    trainer = Trainer(job)
+    memory = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    epoch = min(timed(trainer.descend, trainer.plan("adam"))[1] for _ in range(3))
+    _, scoring = timed(ll.score, trainer.finish(), experiment)
+    _, searching = timed(search, experiment.data) if not changes else (None, None)
+    seconds = [f"{t:.2f}" if t else "" for t in (simulating, scoring, searching)]
+    return [f"{1e3 * epoch:.0f}", f"{memory / 1e6:.0f}", *seconds]
+
+
+if __name__ == "__main__":
+    began = time.perf_counter()
+    subprocess.run([sys.executable, "-c", "import latentlaw"], check=True)
+    print(f"import latentlaw: {time.perf_counter() - began:.1f} s\n")
+    header = ["", "epoch (ms)", "peak arrays (MB)", "simulate (s)", "score (s)", "law search (s)"]
+    with workers.one_thread():
+        growth({"count": 64}, {})  # compile first
+        rows = [[name, *growth(*change)] for name, change in CHANGES.items()]
+    print(Table(header, rows).markdown())

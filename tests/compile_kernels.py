@@ -1,0 +1,15 @@
+"""Compile the Triton kernels to H100 machine code. That needs no GPU."""
+
+import triton
+from latentlaw.ode import gpu
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
+
+SIZES = {"N": 4, "C": 1, "P": 16, "W": 16, "SIZE": 3 * 17 * 16}
+KINDS = {"count": "i32", "steps": "i32"} | dict.fromkeys(SIZES, "constexpr")
+
+if __name__ == "__main__":
+    for kernel in (gpu._forward, gpu._backward):
+        signature = {name: KINDS.get(name, "*fp32") for name in kernel.arg_names}
+        compiled = triton.compile(ASTSource(kernel, signature, SIZES), GPUTarget("cuda", 90, 32))
+        assert compiled.asm["cubin"]

@@ -1,0 +1,163 @@
+import zipfile
+
+import latentlaw as ll
+import numpy as np
+import pytest
+import scipy.io
+import sympy
+from latentlaw import runs
+from latentlaw.baseline import DelayModel
+from latentlaw.recordings.windows import cut
+from latentlaw.systems.sky import real_sky
+from latentlaw.systems.toys import swing
+from latentlaw.tables import Table
+
+slow = pytest.mark.slow
+NAME = r"$a_b$ | \x (°)"
+
+
+def sine_coefficient(law):
+    (sine,) = law.equations[0].rhs.atoms(sympy.sin)
+    return float(law.equations[0].rhs.coeff(sine))
+
+
+@pytest.fixture(scope="module")
+def pendulum():
+    t, x = swing(1, rows=700)
+    x[[40, 300, 301]] = np.nan
+    kept = np.r_[:150, 170:700]
+    recording = ll.Recording(1.7e9 + t[kept], x[kept], names=[NAME])
+    return recording, ll.discover(recording, steps=20, progress=False, device="cpu")
+
+
+def test_a_noisy_jittered_recording_with_gaps_gives_its_law(pendulum):
+    recording, found = pendulum
+    assert found.dimension == 2
+    assert sine_coefficient(found.law) == pytest.approx(-9.81, rel=0.01)
+    assert found.law.frequencies == pytest.approx([9.81**0.5 / (2 * np.pi)], rel=0.01)
+    assert found.forecasts.errors["law"][0] < 0.02 < found.forecasts.errors["networks"][0]
+    assert "linear delay model" in repr(found)
+    assert list(found.table(recording)) == ["run", "time", "h1", "h1'"]
+    assert np.nanstd(found.predict(recording)[0] - recording.x) < 0.012
+
+
+def test_a_forecast_does_not_depend_on_later_observations(pendulum):
+    recording, found = pendulum
+    altered = ll.Recording(recording.t, np.where(np.arange(680) < 50, recording.x[:, 0], 0.3))
+    np.testing.assert_array_equal(found.predict(recording, 50), found.predict(altered, 50))
+    data = cut(recording).data
+    other = data.replace(x=np.where(np.arange(len(data.t))[:, None] < 20, data.x, 0.3))
+    for model in (found.law, DelayModel.fit(data, 20)):
+        np.testing.assert_array_equal(model.predict(data[:4], 20), model.predict(other[:4], 20))
+
+
+def test_a_recording_is_continued_past_its_end(pendulum):
+    recording, found = pendulum
+    past = ll.Recording(recording.t[:600], recording.x[:600])
+    assert np.abs(found.forecast(past, recording.t[600:])[0] - recording.x[600:]).max() < 0.06
+
+
+def test_a_users_name_stays_text(pendulum):
+    assert r"\text{\$a\_b\$ | \textbackslash{}x (°)}" in pendulum[1].law.latex()
+    assert r"\$a\_b\$ \| \\x" in Table([NAME], []).markdown()
+
+
+def test_no_row_serves_two_parts_and_the_test_part_is_the_end():
+    t = np.arange(3000.0)
+    windows = cut(ll.Recording(t, np.c_[t, np.sin(t / 9)]))
+    rows = {
+        p: set(windows.data.part(p).x[..., 0].round().ravel())
+        for p in ("train", "validation", "test")
+    }
+    assert sum(map(len, rows.values())) == len(set.union(*rows.values()))
+    assert min(rows["test"]) > max(rows["train"] | rows["validation"])
+    assert windows.decimation == 2
+
+
+def test_wrapped_angles_are_unwrapped_and_a_square_wave_is_not():
+    t = np.arange(400.0)
+    x = np.c_[(0.2 * t) % (2 * np.pi), (7 * t) % 360, 5.0 * (t // 20 % 2), 3 * np.sin(t / 5)]
+    recording = ll.Recording(t, x)
+    assert recording.turns.tolist() == [2 * np.pi, 360, 0, 0]
+    np.testing.assert_allclose(recording.unwrapped[:, :2], np.c_[0.2 * t, 7 * t], atol=1e-9)
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    runs.write_archive(path := tmp_path / "kept.zip", {"a": np.arange(3)})
+    with pytest.raises(ValueError):
+        runs.write_archive(path, {"a": np.array([object()])})
+    assert runs.read_archive(path)["a"].tolist() == [0, 1, 2]
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_damaged_or_newer_file_is_refused(tmp_path):
+    (tmp_path / "damaged").write_text("no")
+    with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
+        archive.writestr("content.json", '{"format": 99}')
+    for name, message in (("damaged", "damaged"), ("newer", "upgrade")):
+        with pytest.raises(ValueError, match=message):
+            ll.load(tmp_path / name)
+
+
+def test_lynx_and_hare_is_too_short(realdata):
+    counts = ll.read(realdata / "hudson-bay-lynx-hare.csv", time="year", observed=["lynx", "hare"])
+    with pytest.raises(ValueError, match="too short.*21 rows"):
+        ll.discover(counts)
+
+
+@slow
+def test_the_rig_pendulum_gives_a_sine_law_and_its_velocity(realdata):
+    cells = scipy.io.loadmat(realdata / "SinglePendulumDataForParameterEstimation.mat")
+    angle, velocity = np.hstack([*cells["Y_id"].ravel(), *cells["Y_vad"].ravel()])
+    recording = ll.Recording(0.001 * np.arange(len(angle)), angle)
+    found, test = ll.discover(recording), cut(recording).blocks[-1].rows
+    r2 = (
+        1
+        - np.mean((found.concepts(recording)[0, test, 1] - velocity[test]) ** 2)
+        / velocity[test].var()
+    )
+    print(found, f"velocity R2 {r2:.5f}", sep="\n")
+    assert found.dimension == 2 and r2 > 0.99
+    assert sine_coefficient(found.law) == pytest.approx(64.22, rel=0.01)
+
+
+@slow
+def test_the_wilberforce_gyroscope_reveals_a_second_oscillator(realdata):
+    columns = {"time": "Time since start in ms", "observed": "GYROSCOPE Z (rad/s)"}
+    found = ll.discover(ll.read(realdata / "wilberforce_bat2.csv", rows=(1092, 2576), **columns))
+    print(found, found.law.frequencies, sep="\n")
+    assert found.dimension == 4
+    assert found.law.frequencies == pytest.approx([0.410e-3, 0.543e-3], rel=0.02)
+
+
+@slow
+@pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1000, 0), (1, 1.7e9)])
+def test_a_pendulum_with_gaps_gives_one_law_in_any_unit_of_time(realdata, unit, origin):
+    read = ll.read(realdata / "real_pend_h_1.txt", time=1, observed=2)
+    found = ll.discover(ll.Recording(origin + unit * read.t, read.x))
+    print(found)
+    assert found.law.form.size == 4
+    assert sine_coefficient(found.law) * unit**2 == pytest.approx(-1.356, rel=0.01)
+
+
+@slow
+def test_the_tanks_are_forecast_over_a_whole_new_run(realdata):
+    estimation, validation = (
+        ll.read(realdata / "cascaded_tanks.csv", dt=4, observed=f"y{run}", control=f"u{run}")
+        for run in ("Est", "Val")
+    )
+    found = ll.discover(estimation)
+    error = np.sqrt(np.mean((found.predict(validation, context=50)[0] - validation.x)[50:] ** 2))
+    print(found, f"free-run RMSE {error:.3f}", sep="\n")
+    assert error < 0.55
+    with pytest.raises(ValueError, match="control ends"):
+        found.forecast(validation, [5000.0])
+
+
+def test_the_published_real_sky_has_both_years_and_follows_mars(root):
+    found = ll.load(root / "data" / "weights" / "real_sky" / "law.zip")
+    series, test = found.law or found.approximation, cut(real_sky()).data.part("test")
+    assert (series.kind, series.dimension) == ("angles", 2)
+    assert [1 / f for f in series.frequencies] == pytest.approx([686.98, 365.256], rel=1e-4)
+    misses = (series.predict(test, context=32) - test.x)[:, 32:, 1]
+    assert np.degrees(np.sqrt(np.mean(misses**2))) < 1

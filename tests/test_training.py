@@ -1,0 +1,184 @@
+import ast
+from dataclasses import replace
+
+import latentlaw as ll
+import numpy as np
+import pytest
+import torch
+from latentlaw import dimension, stages, sweeps
+from latentlaw.job import Job
+from latentlaw.model import Field, mlp
+from latentlaw.paper import CASES
+from latentlaw.settings import EXTRAS
+
+QUICK = {"stages": [("rmsprop", 2), ("adam", 3), ("bfgs", 15)], "progress": False, "device": "cpu"}
+
+
+def weights(fit):
+    return torch.nn.utils.parameters_to_vector(fit.model.parameters()).detach().numpy()
+
+
+def test_training_finds_the_hidden_velocity(toy, toy_fit):
+    assert toy_fit.validation_loss < 0.02
+    assert ll.score(toy_fit, toy).concept < 0.3
+
+
+def test_the_test_split_never_reaches_training(toy):
+    poisoned = np.where((toy.data.split == "test")[:, None, None], 1e6, toy.data.x)
+    clean, other = (ll.train(d, **QUICK) for d in (toy.data, toy.data.replace(x=poisoned)))
+    np.testing.assert_array_equal(weights(clean), weights(other))
+    assert clean.validation_loss == other.validation_loss
+
+
+def test_discovering_code_never_imports_the_answer(root):
+    package = root / "lib" / "latentlaw"
+    knowing = {"systems", "companion", "scoring.py", "paper.py", "__init__.py"}
+    for path in package.rglob("*.py"):
+        if path.relative_to(package).parts[0] in knowing:
+            continue
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                words = set(ast.unparse(node).replace(".", " ").replace(",", " ").split())
+                assert not words & {"systems", "scoring", "paper", "companion"}, path
+            if isinstance(node, ast.Constant):
+                assert node.value not in ll.systems.SYSTEMS, path
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(toy, tmp_path, monkeypatch):
+    options = QUICK | {"field_curvature": 0.1, "horizon": 0.5}
+    whole = ll.train(toy.data, **options)
+    real, slices = stages.resume, []
+
+    def one_epoch_and_then_a_kill(jobs, states, seconds):
+        slices.append(states[0]["epoch"] if states[0] else 0)
+        if len(slices) % 2 == 0:
+            raise KeyboardInterrupt
+        return real(jobs, states, 0)
+
+    monkeypatch.setattr(stages, "resume", one_epoch_and_then_a_kill)
+    for _ in range(6):
+        with pytest.raises(KeyboardInterrupt):
+            ll.train(toy.data, folder=tmp_path, **options)
+    resumed = ll.train(toy.data, folder=tmp_path, **options)
+    assert slices[::2] == [0, 1, 2, 3, 4, 5, 15]
+    np.testing.assert_array_equal(weights(resumed), weights(whole))
+    assert [path.suffix for path in tmp_path.iterdir()] == [".fit"]
+
+
+def test_checkpoints_are_not_shared_between_settings_or_data(toy):
+    job = Job(toy.data, ll.Settings())
+    others = [replace(job, settings=ll.Settings(beta=0.1)), replace(job, data=toy.data[1:])]
+    assert len({each.key() for each in (job, *others)}) == 3
+
+
+def test_a_huge_learning_rate_stops_with_the_step_and_a_remedy(toy):
+    with pytest.raises(ll.Diverged, match=r"step \d+.*Lower learning_rate"):
+        ll.train(toy.data, **QUICK | {"stages": [("rmsprop", 60)], "learning_rate": 10})
+
+
+def test_a_diverged_model_is_never_ranked(toy):
+    good = ll.Settings(stages=[("adam", 2)])
+    jobs = [Job(toy.data, replace(good, learning_rate=1e30)), Job(toy.data, good)]
+    with pytest.warns(UserWarning, match="left out"):
+        assert [fit.settings for fit in sweeps.train_all(jobs, progress=False)] == [good]
+
+
+def test_the_best_start_is_chosen_by_validation_loss(toy):
+    each = [ll.train(toy.data, start=start, **QUICK).validation_loss for start in range(3)]
+    assert len(set(each)) == 3
+    assert ll.train(toy.data, starts=3, **QUICK).validation_loss == min(each)
+
+
+def test_a_dask_cluster_and_local_processes_give_equal_results(toy):
+    distributed = pytest.importorskip("distributed")
+    jobs = [Job(toy.data, ll.Settings(n, stages=QUICK["stages"])) for n in (1, 2)]
+    cluster = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    with distributed.Client(host="127.0.0.1", **cluster) as client:
+        executors = (client.get_executor(), ll.workers.processes(), ll.workers.Here())
+        results = [sweeps.train_all(jobs, executor=e, progress=False) for e in executors]
+    for remote, local, here in zip(*results, strict=True):
+        np.testing.assert_array_equal(weights(remote), weights(here))
+        np.testing.assert_array_equal(weights(local), weights(here))
+
+
+@pytest.mark.parametrize("solver", ["adjoint", "backprop"])
+def test_the_reference_solver_trains_like_the_kernel(toy, solver):
+    options = QUICK | {"stages": [("adam", 2)]}
+    ours, theirs = (ll.train(toy.data, solver=s, **options) for s in ("fused", solver))
+    assert theirs.validation_loss == pytest.approx(ours.validation_loss, rel=1e-2)
+
+
+def test_a_users_own_decoder_is_trained_on_a_copy(toy):
+    decoder = torch.nn.Linear(2, 1)
+    before = decoder.weight.detach().clone()
+    fit = ll.train(toy.data, decoder=decoder, **QUICK | {"stages": [("adam", 2)]})
+    assert torch.equal(decoder.weight, before)
+    assert not torch.allclose(fit.model.decoder.weight.float(), before)
+
+
+def test_a_short_context_ignores_later_observations(toy, toy_fit):
+    test = toy.data.part("test")
+    altered = test.replace(x=np.where(np.arange(30)[:, None] < 8, test.x, 9.0))
+    forecast = toy_fit.predict(test, context=8)
+    np.testing.assert_array_equal(toy_fit.predict(altered, context=8), forecast)
+    assert np.std(forecast - test.x) < 0.3 * test.x.std()
+
+
+def test_initial_weights_are_kaimings_and_second_order_pairs_are_separate():
+    assert mlp(2, 256, 1, "relu")[2].weight.var().item() == pytest.approx(2 / 256, rel=0.05)
+    field, h = Field(4, 1, 16, order=2), torch.randn(3, 4)
+    assert len(field.nets) == 2
+    assert torch.equal(field(h, torch.ones(3, 1))[:, ::2], h[:, 1::2])
+
+
+def test_the_papers_recipe_is_table_3_with_none_of_our_options():
+    table3 = {"copernicus": (0.01, 3000), "newton": (0, 2200), "schrodinger": (0.001, 1600)}
+    table3 |= {"pauli": (1e-4, 2000), "newton2": (0, 2200), "pauli2": (0.1, 1400)}
+    for name, row in table3.items():
+        settings = CASES[name].recipes["paper"]
+        assert (settings.beta, settings.epochs) == row
+        assert all(getattr(settings, extra) == getattr(ll.Settings, extra) for extra in EXTRAS)
+
+
+@pytest.mark.parametrize(
+    ("losses", "answer"),
+    [([0.3, 2e-4, 1e-4], 2), ([1e-5, 1e-7], 1), ([0.4, 0.2, 0.1], None), ([0.3, 0.02, 1e-3], None),
+     ([1.0, 0.99, 0.98], None), ([9e-3, 2e-3, 1e-3, 4e-4], None)],
+)  # fmt: skip
+def test_the_rule_wants_a_knee(losses, answer):
+    assert dimension.choose(dict(enumerate(losses, start=1))) == answer
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [1, 3, 5])
+def test_the_rule_finds_the_dimension_of_toy_systems(size):
+    data = ll.simulate("toy", 100, dimension=size).data
+    base = replace(sweeps.for_steps(data, 4000), horizon=0.3, seed=100)
+    jobs = [Job(data, replace(base, latent_dim=n)) for n in range(max(1, size - 2), size + 2)]
+    assert dimension.choose(dimension.losses(sweeps.train_all(jobs, progress=False))) == size
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"latent_dim": 0}, "latent_dim"), ({"beta": -1}, "beta"), ({"stages": [("sgd", 1)]}, "sgd"),
+     ({"order": 2, "latent_dim": 3}, "even"), ({"device": "tpu"}, "device")],
+)  # fmt: skip
+def test_an_impossible_setting_names_itself(toy, options, message):
+    with pytest.raises(ValueError, match=message):
+        ll.train(toy.data, **options)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_asking_for_a_missing_gpu_fails_at_once(toy):
+    with pytest.raises(ValueError, match="no CUDA device"):
+        ll.train(toy.data, device="cuda")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(([0, 1, 1], np.ones((2, 3))), r"t\[2\]"), (([0, 1], [[1, np.nan]]), "mask="),
+     (([0, 1], np.ones((2, 3))), "must be"), (([0, 1], np.ones((3, 2)), [1, 2]), "u must be")],
+)  # fmt: skip
+def test_bad_arrays_are_refused_with_the_cause(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        ll.Trajectories(*arguments)
