@@ -116,7 +116,8 @@ for name, objective in [
 # ## How many concepts?
 #
 # Nobody tells the model how many variables it needs, so we train it with one, two and three. Each
-# run uses RMSProp, then Adam, then limited-memory BFGS. One rule then serves every notebook:
+# run uses RMSProp, then Adam, then limited-memory BFGS. One of our additions is on by default: the
+# horizon grows, so that the model learns the first part of each trajectory first. One rule then serves every notebook:
 #
 # > Take the smallest dimension whose validation loss is below $10^{-4}$, or within a factor of 4
 # > of every larger dimension's. Accept it only if one dimension fewer is more than 4 times worse.

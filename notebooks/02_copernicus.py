@@ -70,7 +70,8 @@ data
 #
 # With the parameters as they are, the next cell loads weights from `data/`. Change any training
 # parameter and it trains instead. The improved recipe drops the KL term and adds weight decay on the
-# field, which asks for the simplest motion that will do. It starts from random weights.
+# field, which asks for the simplest motion that will do. It takes the best of four random
+# starts, by validation loss.
 
 # %%
 prepare(study)
@@ -83,7 +84,7 @@ study.settings()
 
 # %%
 figure, axes = plots.row(3, "Fig. 2(b). Loss for each latent dimension")
-plots.ablation(axes, study.fits)
+plots.ablation(axes, study.sweeps)
 run.show(figure, "figure2b")
 study.ablation()
 

@@ -81,7 +81,7 @@ study.settings()
 
 # %%
 figure, axes = plots.row(3, "Fig. 3(c). Loss for each latent dimension")
-plots.ablation(axes, study.fits)
+plots.ablation(axes, study.sweeps)
 run.show(figure, "figure3c")
 study.ablation()
 

@@ -74,7 +74,7 @@ study.settings()
 
 # %%
 figure, axes = plots.row(3, "Fig. 4(b). Loss for each latent dimension")
-plots.ablation(axes, study.fits)
+plots.ablation(axes, study.sweeps)
 run.show(figure, "figure4b")
 study.ablation()
 

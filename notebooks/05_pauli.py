@@ -76,7 +76,7 @@ study.settings()
 
 # %%
 figure, axes = plots.row(3, "Fig. 5(c). Loss for each latent dimension")
-plots.ablation(axes, study.fits)
+plots.ablation(axes, study.sweeps)
 run.show(figure, "figure5c")
 study.ablation()
 

@@ -70,7 +70,7 @@ study.settings()
 
 # %%
 figure, axes = plots.row(2, "Loss for each latent dimension")
-plots.ablation(axes, study.fits)
+plots.ablation(axes, study.sweeps)
 run.show(figure, "dirac_ablation")
 study.ablation()
 

@@ -41,9 +41,9 @@ def realdata():
 
 @pytest.fixture(scope="session")
 def toy():
-    return ll.simulate("toy", 5, count=96, length=30)
+    return ll.simulate("toy", 5, count=192)
 
 
 @pytest.fixture(scope="session")
 def toy_fit(toy):
-    return ll.train(toy.data, stages=[("adam", 250), ("bfgs", 20)], device="cpu", progress=False)
+    return ll.train(toy.data, stages=[("adam", 200), ("bfgs", 20)], device="cpu", progress=False)

@@ -111,12 +111,12 @@ def test_a_saved_discovery_comes_back_whole(noisy, tmp_path):
     noisy.save(tmp_path / "found.zip")
     loaded = ll.load(tmp_path / "found.zip")
     assert (str(loaded), str(loaded.ranking(None))) == (str(noisy), str(noisy.ranking(None)))
-    assert (loaded.provenance, loaded.network.settings) == (
+    assert (loaded.provenance, loaded.networks.fits[0].settings) == (
         noisy.provenance,
-        noisy.network.settings,
+        noisy.networks.fits[0].settings,
     )
     np.testing.assert_array_equal(loaded.predict(data), noisy.predict(data))
-    np.testing.assert_array_equal(loaded.network.predict(data), noisy.network.predict(data))
+    np.testing.assert_array_equal(loaded.networks.predict(data), noisy.networks.predict(data))
 
 
 @pytest.mark.parametrize("kind", ["white noise", pytest.param("shuffled", marks=slow)])
@@ -156,11 +156,11 @@ def test_sensitivities_match_finite_differences():
 @pytest.mark.parametrize("system", ["copernicus", *TRUE])
 def test_nine_of_ten_seeds_of_the_search_find_the_law(system, root):
     """Each seed has its own simulation. The reference networks set the error to beat."""
-    fit, right = ll.load(root / "data" / "weights" / system / "law.zip").network, 0
+    fits, right = ll.load(root / "data" / "weights" / system / "law.zip").networks.fits, 0
     for seed in range(1, 11):
         experiment = ll.simulate(system, seed)
         try:
-            assert_true_law(system, experiment, search(plain(experiment), [fit], seed).law)
+            assert_true_law(system, experiment, search(plain(experiment), fits, seed).law)
             right += 1
         except (AssertionError, AttributeError, ValueError):
             pass

@@ -118,9 +118,9 @@ def test_a_users_own_decoder_is_trained_on_a_copy(toy):
 
 def test_a_short_context_ignores_later_observations(toy, toy_fit):
     test = toy.data.part("test")
-    altered = test.replace(x=np.where(np.arange(30)[:, None] < 8, test.x, 9.0))
-    forecast = toy_fit.predict(test, context=8)
-    np.testing.assert_array_equal(toy_fit.predict(altered, context=8), forecast)
+    altered = test.replace(x=np.where(np.arange(50)[:, None] < 12, test.x, 9.0))
+    forecast = toy_fit.predict(test, context=12)
+    np.testing.assert_array_equal(toy_fit.predict(altered, context=12), forecast)
     assert np.std(forecast - test.x) < 0.3 * test.x.std()
 
 
@@ -153,7 +153,7 @@ def test_the_rule_wants_a_knee(losses, answer):
 @pytest.mark.parametrize("size", [1, 3, 5])
 def test_the_rule_finds_the_dimension_of_toy_systems(size):
     data = ll.simulate("toy", 100, dimension=size).data
-    base = replace(sweeps.for_steps(data, 4000), horizon=0.3, seed=100)
+    base = replace(sweeps.for_steps(data, 4000), seed=100)
     jobs = [Job(data, replace(base, latent_dim=n)) for n in range(max(1, size - 2), size + 2)]
     assert dimension.choose(dimension.losses(sweeps.train_all(jobs, progress=False))) == size
 

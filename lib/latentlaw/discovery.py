@@ -8,6 +8,7 @@ from pathlib import Path
 
 from latentlaw import dimension, runs, sweeps, workers
 from latentlaw.baseline import DelayModel, forecast_error
+from latentlaw.committee import Committee
 from latentlaw.fit import Fit
 from latentlaw.job import Job
 from latentlaw.laws.search import search
@@ -28,7 +29,7 @@ def _forecasts(found: Discovery, data: Trajectories, context: int) -> Forecasts:
     models = {
         "law": found.law,
         "best candidate": found.approximation,
-        "networks": found.network,
+        "networks": found.networks,
         "linear delay model": DelayModel.fit(data, context),
     }
     errors = {
@@ -73,7 +74,7 @@ def discover(
         data, context = windows.data, len(windows.data.t) // 3
     known = data.part("train", "validation")
     base = sweeps.for_steps(known, math.ceil(steps * min(1, 100 / len(data.t))))
-    base = replace(base, seed=seed, horizon=0.3, context=context)
+    base = replace(base, seed=seed, context=context)
 
     def train(variants: Iterable[tuple[int, int]]) -> list[Fit]:
         jobs = [Job(known, replace(base, latent_dim=n, start=i), device) for n, i in variants]
@@ -89,7 +90,7 @@ def discover(
         sweep += train((size, start) for start in range(1, STARTS))
     found = Discovery(
         **vars(searched),
-        network=sweeps.best(fit for fit in sweep if fit.settings.latent_dim == size),
+        networks=Committee.of(fit for fit in sweep if fit.settings.latent_dim == size),
         losses=losses,
         names=(data.time_name, list(data.names), list(data.control_names)),
         span=float(data.t[-1] - data.t[0]),

@@ -55,7 +55,7 @@ class Fit:
         copies = early[np.repeat(np.arange(count), n + 1)]
 
         def linearised(h0: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            predicted = self._decoded(np.vstack(h0[:, None] + nudges), copies)
+            predicted = self._decoded(np.concatenate(h0[:, None] + nudges), copies)
             predicted = predicted.reshape(count, n + 1, -1) * known.reshape(count, 1, -1)
             slopes = (predicted[:, 1:] - predicted[:, :1]) / 1e-5
             return (x * known).reshape(count, -1) - predicted[:, 0], slopes.mT

@@ -25,7 +25,7 @@ def _linear(data: Trajectories, settings: Settings, rng: np.random.Generator) ->
     form = linear.best_of_starts(n, target.take(48), rng, min(12, settings.epochs), enough=1e-3)
     h = simulate(form, target.t, target.controls)[0]
     f = form.rates(h, data.u)
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(np.vstack(h).T)))
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(np.concatenate(h).T)))
     basis = axes.T / np.sqrt(variances + 1e-6 * variances.max())[:, None]
     if settings.order == 2:
         # A velocity is a state variable, so positions are where the control does not act at once.

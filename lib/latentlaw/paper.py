@@ -17,6 +17,7 @@ class Case:
     table1: tuple[float, float] | None  # R_h and R_f
     strict: float  # our own target for the strict concept error
     recipes: dict[str, Settings]
+    starts: int = 1  # of the improved recipe at `dimension`; the ablation uses only the first
 
 
 RECIPES = {
@@ -71,7 +72,9 @@ def _second_order(case: Case, **table3: Any) -> Case:
 
 
 CASES = {
-    "copernicus": Case("Copernicus", "copernicus", (1, 2, 3, 4), 2, (0.03, 0.1), 0.05, _COPERNICUS),
+    "copernicus": Case(
+        "Copernicus", "copernicus", (1, 2, 3, 4), 2, (0.03, 0.1), 0.05, _COPERNICUS, 4
+    ),
     "newton": Case("Newton", "newton", (1, 2, 3, 4), 2, (0.01, 0.03), 0.05, _NEWTON),
     "schrodinger": Case(
         "Schrödinger", "schrodinger", (1, 2, 3, 4), 2, (0.01, 0.01), 0.05, _SCHRODINGER

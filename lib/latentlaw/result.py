@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from latentlaw import dimension, forecasting, runs
+from latentlaw.committee import Committee
 from latentlaw.fit import Fit
 from latentlaw.laws.evidence import Candidate
 from latentlaw.laws.law import Law
@@ -38,7 +39,7 @@ class Discovery:
     candidates: list[Candidate]  # best first
     network_error: float
     trivial_error: float
-    network: Fit  # of the smallest sufficient dimension; failing that, the most accurate
+    networks: Committee  # of the smallest sufficient dimension; failing that, the most accurate
     losses: dict[int, float]  # the networks' validation loss at each dimension
     names: tuple[str, list[str], list[str]]
     span: float  # of a training trajectory
@@ -51,9 +52,9 @@ class Discovery:
         return self.law.dimension if self.law else dimension.choose(self.losses)
 
     @property
-    def model(self) -> Law | Fit:
+    def model(self) -> Law | Committee:
         """What makes the predictions: the law, or the networks where there is none."""
-        return self.law or self.network
+        return self.law or self.networks
 
     def concepts(self, data: Data, context: int | None = None) -> np.ndarray:
         """The model's variables (K, I, n). For a recording, K counts runs and I their rows."""
@@ -160,7 +161,11 @@ class Discovery:
         )
 
 
-_PARTS: dict[str, type[Law] | type[Fit]] = {"law": Law, "approximation": Law, "network": Fit}
+_PARTS: dict[str, type[Law] | type[Committee]] = {
+    "law": Law,
+    "approximation": Law,
+    "networks": Committee,
+}
 
 
 def load(path: str | Path) -> Discovery | Fit:

@@ -41,7 +41,7 @@ def relative_errors(learned: np.ndarray, true: np.ndarray, intercept: bool) -> n
     y, x = learned.swapaxes(0, 1), design(true, intercept).swapaxes(0, 1)
     residual = y - x @ (np.linalg.pinv(x, rcond=1e-10) @ y)
     norm = np.linalg.norm(y, axis=1)
-    usable = (norm > NEGLIGIBLE * norm.max(axis=0)) & x.any(axis=(1, 2))[:, None]
+    usable = (norm > NEGLIGIBLE * norm.max(axis=0)) & np.any(x[..., None], axis=(1, 2))
     return np.linalg.norm(residual, axis=1) / np.where(usable, norm, np.nan)
 
 
@@ -53,12 +53,12 @@ def running_mean(terms: np.ndarray) -> np.ndarray:
 
 def affine_map(h: np.ndarray, true: np.ndarray) -> np.ndarray:
     """The one (n + 1, true n) matrix that best sends [h, 1] to the true variables."""
-    return np.linalg.lstsq(np.vstack(design(h)), np.vstack(true))[0]
+    return np.linalg.lstsq(np.concatenate(design(h)), np.concatenate(true))[0]
 
 
 def correlations(h: np.ndarray, true: np.ndarray) -> np.ndarray:
     """Of each latent (rows) with each true variable (columns), over all positions."""
-    return np.corrcoef(np.vstack(h).T, np.vstack(true).T)[: h.shape[2], h.shape[2] :]
+    return np.corrcoef(np.concatenate(h).T, np.concatenate(true).T)[: h.shape[2], h.shape[2] :]
 
 
 def score(theory: Theory, experiment: Experiment) -> Scores:

@@ -121,7 +121,11 @@ def for_steps(data: Trajectories, steps: int, batch_size: int = 64) -> Settings:
     """Settings that suit most data, with about this many optimizer steps."""
     batches = math.ceil(len(data.part("train")) / batch_size)
     return Settings(
-        stages=staged(math.ceil(steps / batches)), batch_size=batch_size, gain=0.4, clip=1
+        stages=staged(math.ceil(steps / batches)),
+        batch_size=batch_size,
+        gain=0.4,
+        horizon=0.3,
+        clip=1,
     )
 
 

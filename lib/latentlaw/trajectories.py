@@ -76,8 +76,8 @@ class Trajectories:
     def replace(self, **changes: Any) -> "Trajectories":
         """A copy with some of the constructor's arguments changed."""
         kept = {name: getattr(self, name) for name in ("t", "x", "u", "mask", "split", "hold")}
-        labels = {"names": self.names + self.control_names, "time_name": self.time_name}
-        return Trajectories(**(kept | labels | changes))
+        kept |= {"names": self.names + self.control_names, "time_name": self.time_name}
+        return Trajectories(**(kept | changes))
 
     def __getitem__(self, index: slice | np.ndarray | list[int]) -> "Trajectories":
         return self.replace(

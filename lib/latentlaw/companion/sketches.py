@@ -112,12 +112,12 @@ def stern_gerlach(ax: Axes) -> None:
     ax.text(2.0, 0.15, "silver\natoms", ha="center")
     ax.add_patch(Rectangle((8, -1.5), 1.2, 3, fc="0.96", ec="0.3"))
     ax.text(8.6, 1.6, "screen", ha="center")
-    x = np.linspace(1.2, 8.6, 60)
+    along = np.linspace(1.2, 8.6, 60)
     for bend in (1, -1):
-        label = "non-uniform field: two stripes" if bend > 0 else None
-        ax.plot(x, bend * (np.maximum(x - 3, 0) / 5.6) ** 1.7, "--", c=GREEN, label=label)
+        label = "non-uniform field: two stripes" if bend > 0 else ""
+        ax.plot(along, bend * (np.maximum(along - 3, 0) / 5.6) ** 1.7, "--", c=GREEN, label=label)
         ax.add_patch(Ellipse((8.6, bend), 0.9, 0.16, fc=GREEN))
-    ax.plot(x, 0 * x, c=PINK, lw=2.5, label="uniform field: one stripe")
+    ax.plot(along, 0 * along, c=PINK, lw=2.5, label="uniform field: one stripe")
     ax.add_patch(Ellipse((8.6, 0), 0.9, 0.16, fc=PINK))
     ax.legend(loc="lower center")
     ax.set(xlim=(-0.1, 9.3), ylim=(-3, 2))

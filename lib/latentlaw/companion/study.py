@@ -35,16 +35,27 @@ class Study:
         self.found: Discovery | None = None
 
     def jobs(self, recipe: str) -> list[Job]:
-        """The ablation: one job for each dimension and start, alike in everything else."""
+        """One job for each dimension and start, alike in everything else."""
         settings, sizes = self.recipes[recipe], {self.case.dimension}
         if recipe != "priors" and settings.order == 1:
             sizes |= set(self.run.dimensions or self.case.dimensions)
         device = workers.choose_device(self.run.device)
+        starts = dict.fromkeys(sorted(sizes), self.run.starts)
+        if recipe == "improved":
+            starts[self.case.dimension] = max(self.run.starts, self.case.starts)
         return [
             Job(self.experiment.data, replace(settings, latent_dim=n, start=start), device)
-            for n in sorted(sizes)
-            for start in range(self.run.starts)
+            for n, count in starts.items()
+            for start in range(count)
         ]
+
+    @property
+    def sweeps(self) -> dict[str, list[Fit]]:
+        """Each recipe's fits under equal conditions: as many starts at every dimension."""
+        return {
+            recipe: [fit for fit in fits if fit.settings.start < self.run.starts]
+            for recipe, fits in self.fits.items()
+        }
 
     def fit(self, recipe: str = "improved") -> Fit:
         """A recipe's best start, by validation loss, at the paper's dimension."""
@@ -58,7 +69,7 @@ class Study:
     def settings(self) -> Table:
         """What each recipe trains with. A dash is an option that is off."""
 
-        def column(s: Settings) -> dict[str, str]:
+        def column(recipe: str, s: Settings) -> dict[str, str]:
             table3 = self.case.recipes.get("paper")
             extras = {
                 f"{name} (ours)": "-"
@@ -75,13 +86,16 @@ class Study:
                     if table3
                     else {}
                 ),
+                f"starts at n = {self.case.dimension}": str(
+                    sum(j.settings.latent_dim == self.case.dimension for j in self.jobs(recipe))
+                ),
                 "batch size": str(s.batch_size),
                 "learning rate": f"{s.learning_rate:g} to {s.final_learning_rate:g}",
                 "beta": f"{s.beta:g}",
                 "solver, seed": f"{s.solver}, {s.seed}",
             } | extras
 
-        columns = [column(s) for s in self.recipes.values()]
+        columns = [column(recipe, s) for recipe, s in self.recipes.items()]
         rows = [[name, *(c[name] for c in columns)] for name in columns[0]]
         return Table(
             ["", *(RECIPES[r] for r in self.recipes)], [r for r in rows if {*r[1:]} != {"-"}]
@@ -89,7 +103,7 @@ class Study:
 
     def ablation(self) -> Table:
         """Validation loss at each dimension, and what the rule makes of it."""
-        losses = {recipe: dimension.losses(self.fits[recipe]) for recipe in self.ablated}
+        losses = {recipe: dimension.losses(self.sweeps[recipe]) for recipe in self.ablated}
         sizes = sorted({n for loss in losses.values() for n in loss})
         rows = [
             [RECIPES[recipe], *(f"{loss[n]:.1e}" if n in loss else "diverged" for n in sizes)]
@@ -120,7 +134,7 @@ class Study:
         """Everything that Table 1 and `results.json` hold about this case."""
         recipes = {}
         for recipe, scores in self.scores.items():
-            losses = dimension.losses(self.fits[recipe])
+            losses = dimension.losses(self.sweeps[recipe])
             recipes[recipe] = asdict(scores) | {
                 "losses": losses,
                 "dimension": dimension.choose(losses) if recipe in self.ablated else "not ablated",

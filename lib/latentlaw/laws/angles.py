@@ -20,8 +20,8 @@ MOST_WAVES = 48
 def _strongest(form: Form, target: Target, unit: float) -> list[Entry]:
     """The wave, not yet in the readout, that correlates best with what is left to explain."""
     n, size = form.latents, form.latents + target.u.shape[2]
-    h = unit * np.vstack(simulate(form, target.t, target.controls)[0])
-    residuals = np.vstack(target.residuals(form))
+    h = unit * np.concatenate(simulate(form, target.t, target.controls)[0])
+    residuals = np.concatenate(target.residuals(form))
     reach = 2 + int(
         max(max(map(abs, term.wave), default=0) for _, term in form.coefficients) / unit + 0.5
     )

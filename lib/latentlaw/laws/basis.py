@@ -134,7 +134,7 @@ def sparsest(
     field, readout = law.field.copy(), law.readout.copy()
     field[0] -= np.tensordot(offsets[:controls], field[1:], 1)
     readout[:, n, n] += offsets[controls:]
-    stacked = np.vstack(field[:, :n])
+    stacked = np.concatenate(field[:, :n])
     origin = np.linalg.lstsq(stacked[:, :n], -stacked[:, n], rcond=1e-3)[0]
     turn = np.vstack([_whitener((h - origin) @ span.T) @ span for span in spans])
     law = Matrices(field, readout, law.h0).moved(turn, origin)

@@ -163,7 +163,7 @@ class Evidence:
                 candidate = trial if trial.as_good_as(candidate) else candidate
                 form = candidate.form
         residuals, jacobian = projected(form, target, form.free)
-        design, squares = np.vstack(jacobian), np.sum(residuals**2)
+        design, squares = np.concatenate(jacobian), np.sum(residuals**2)
         y = residuals.ravel() + design @ [form.coefficients[entry] for entry in form.free]
         if not np.isfinite(design).all():
             return candidate

@@ -84,7 +84,7 @@ def refine(form: Form, target: Target, iterations: int = 30, tolerance: float = 
     for _ in range(iterations if np.isfinite(error) else 0):
         residuals, jacobian = target.linearise(form, free)
         if form.shared:
-            residuals, jacobian = residuals.ravel(), np.vstack(jacobian)
+            residuals, jacobian = residuals.ravel(), np.concatenate(jacobian)
         normal, slope = jacobian.mT @ jacobian, (jacobian.mT @ residuals[..., None])[..., 0]
         if not np.isfinite(normal).all():
             break
@@ -130,8 +130,10 @@ class Atlas:
         h, x, _ = simulate(form, target.t, target.controls)
         span = min(span, len(target.t))
         firsts = np.unique(np.linspace(0, len(target.t) - span, 2 + 256 // len(target), dtype=int))
-        ahead = np.vstack(x[:, firsts[:, None] + np.arange(span)])
-        return cls(target.t[:span] - target.t[0], np.vstack(h[:, firsts]), np.nan_to_num(ahead))
+        ahead = np.concatenate(x[:, firsts[:, None] + np.arange(span)])
+        return cls(
+            target.t[:span] - target.t[0], np.concatenate(h[:, firsts]), np.nan_to_num(ahead)
+        )
 
     @quietly
     def place(self, form: Form, target: Target) -> Form:

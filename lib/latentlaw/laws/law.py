@@ -151,8 +151,11 @@ class Law:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Law":
-        parts = {"scales": Scales(**stored["scales"]), "atlas": Atlas(**stored["atlas"])}
-        return cls(**(stored | parts | {"form": Form.from_dict(stored["form"])}))
+        parts: dict[str, Any] = {
+            "scales": Scales(**stored["scales"]),
+            "atlas": Atlas(**stored["atlas"]),
+        }
+        return cls(form=Form.from_dict(stored.pop("form")), **(stored | parts))
 
 
 @quietly

@@ -38,10 +38,10 @@ def regress(
     used: np.ndarray,
     first_row: int,
     cutoff: float = 1e-8,
-) -> dict[tuple[int, Term], float]:
+) -> dict[Entry, float]:
     """Least-squares coefficients of `terms` for each channel of `values`, where it is `used`."""
     design = np.stack([term(z) for term in terms], axis=-1)
-    fitted = {}
+    fitted: dict[Entry, float] = {}
     for j in range(values.shape[-1]):
         rows = used[..., j]
         solution = np.linalg.lstsq(design[rows], values[rows, j], rcond=cutoff)[0]
@@ -56,7 +56,7 @@ def _frequencies(target: Target, count: int, rng: np.random.Generator) -> np.nda
     """
     weights = target.weights.sum(axis=0)
     mean = (target.x * target.weights).sum(axis=0) / np.where(weights > 0, weights, 1)
-    hankel = np.vstack(sliding_window_view(mean, max(2, len(mean) // 3), axis=0))
+    hankel = np.concatenate(sliding_window_view(mean, max(2, len(mean) // 3), axis=0))
     modes = np.linalg.svd(hankel, full_matrices=False)[2][: 2 * count + rng.integers(1, 4)].T
     poles = np.linalg.eigvals(np.linalg.lstsq(modes[:-1], modes[1:])[0]).astype(complex)
     shapes = poles ** np.arange(len(mean))[:, None]

@@ -35,7 +35,7 @@ def _free_starts(evidence: Evidence, n: int) -> Iterator[Form]:
     delays = min(max(n + 1, len(scaled.t) // 3), len(scaled.t) - 2)
     windows = sliding_window_view(scaled.filled(), delays, axis=1)
     windows = windows.reshape(*windows.shape[:2], -1)
-    _, sizes, axes = np.linalg.svd(np.vstack(windows - windows.mean(axis=(0, 1))), False)
+    _, sizes, axes = np.linalg.svd(np.concatenate(windows - windows.mean(axis=(0, 1))), False)
     if len(axes) >= n:
         h = windows @ axes[:n].T / (sizes[:n] + 1e-9 * sizes[0]) * np.sqrt(windows[..., 0].size)
         yield _regressed(h, scaled, degree=1)
@@ -59,9 +59,9 @@ def _in_data_units(law: Matrices, evidence: Evidence, centred: bool) -> Matrices
 def _sparse(dense: Candidate, scaled: Form, target: Target, evidence: Evidence) -> Candidate:
     """The shortest version of a dense linear law that is as good, with the most blocks."""
     scales, controls = evidence.scales, len(evidence.scales.u_std)
-    h = np.vstack(simulate(scaled, target.t, target.controls)[0])
+    h = np.concatenate(simulate(scaled, target.t, target.controls)[0])
     offsets = np.r_[scales.u_mean / scales.u_std, scales.x_mean / scales.x_std]
-    found = []
+    found: list[Candidate] = []
     for split in (True, False)[: 1 + (scaled.latents > 2)]:
         law = basis.sparsest(Matrices.of(scaled, controls), h, offsets, evidence.rng, split)
         real, sizes = _in_data_units(law, evidence, centred=False), set()

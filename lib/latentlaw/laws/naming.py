@@ -15,7 +15,9 @@ def velocities(form: Form) -> dict[int, int]:
     Where a pair could be read either way, the variable in the readout is the position.
     """
     n, pairs = form.latents, dict[int, int]()
-    read = np.any([term.powers for row, term in form.coefficients if row >= n] or [[0] * n], axis=0)
+    read = np.any(
+        [term.powers for row, term in form.coefficients if row >= n] or [(0.0,) * n], axis=0
+    )
     for i in sorted(range(n), key=lambda i: not read[i]):
         terms = [*form.row(i)]
         for j in set(range(n)) - {i}:
@@ -34,7 +36,7 @@ def _ordered(form: Form, controls: int) -> Form:
     """Slow blocks first; in a block, the strongest coupling first, and velocity after position."""
     n, law = form.latents, Matrices.of(form, controls)
     drift, position = law.field[0, :n, :n], {j: i for i, j in velocities(form).items()}
-    blocks = connected_components(law.field.any(axis=0)[:n, :n], directed=False)[1]
+    blocks = connected_components(np.abs(law.field[:, :n, :n]).sum(axis=0) > 0, directed=False)[1]
 
     def rank(i: int) -> tuple[float, ...]:
         own, lead = drift * (blocks == blocks[i]), position.get(i, i)

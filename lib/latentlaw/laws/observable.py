@@ -113,7 +113,7 @@ def _search(evidence: Evidence, ladder: np.ndarray, order: int) -> list[Candidat
         entries = [(row, term) for term in terms]
         widened = form.including(entries)
         residuals, jacobian = projected(widened, evidence.some, entries)
-        design = np.vstack(jacobian)
+        design = np.concatenate(jacobian)
         y = residuals.ravel() + design @ [widened.coefficients[entry] for entry in entries]
         if not np.isfinite(design).all():
             return found

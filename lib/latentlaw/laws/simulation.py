@@ -99,7 +99,7 @@ def _evaluate(
 
 
 # Reference counting would cost more than the arithmetic, so the caller allocates all scratch.
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False)
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False)  # type: ignore[call-overload]
 def _integrate(
     field: _Table, readout: _Table, h0: np.ndarray, dt: np.ndarray, controls: np.ndarray,
     substeps: int, h: np.ndarray, x: np.ndarray, stages: np.ndarray, flat: np.ndarray,

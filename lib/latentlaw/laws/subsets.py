@@ -6,7 +6,7 @@ import numpy as np
 def _reduce(design: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The same problem with unit columns and no more rows than columns, plus one."""
     norms = np.linalg.norm(design, axis=0) + 1e-300
-    triangle = np.linalg.qr(np.column_stack([design / norms, y]), mode="r")
+    triangle = np.asarray(np.linalg.qr(np.column_stack([design / norms, y]), mode="r"))
     return triangle[:, :-1], triangle[:, -1]
 
 

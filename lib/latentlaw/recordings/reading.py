@@ -19,9 +19,9 @@ Columns = Column | Sequence[Column] | None
 
 
 def _listed(columns: Columns) -> list[Column]:
-    return (
-        [] if columns is None else list(columns) if isinstance(columns, list | tuple) else [columns]
-    )  # type: ignore[list-item]
+    if columns is None:
+        return []
+    return [columns] if isinstance(columns, str | int) else list(columns)
 
 
 def _text_columns(path: Path, wanted: list[Column]) -> list[pd.Series]:
