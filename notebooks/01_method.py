@@ -19,7 +19,7 @@
 profile: str = "reference"  # the toy always trains; smoke shortens it
 seed: int = 0  # of the simulation and the networks
 device: str = "auto"  # auto, cpu or cuda
-out: str = ""  # folder for figures; runs/custom when training
+out: str = ""  # folder for figures; by default under runs/custom
 
 # %%
 import latentlaw as ll

@@ -17,7 +17,7 @@
 profile: str = "reference"  # reference loads data/; smoke, standard or paper trains
 seed: int = 0  # of the simulation, the networks and the law search
 device: str = "auto"  # auto, cpu or cuda
-out: str = ""  # folder for figures, weights and results; runs/custom when training
+out: str = ""  # folder for figures, weights and results; by default under runs/custom
 dimensions: list[int] | None = None  # latent sizes to compare, in place of Table 2's
 epochs: int | None = None  # for each model, in place of the profile's share
 beta: float | None = None  # weight of the KL term, in place of each recipe's

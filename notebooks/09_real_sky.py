@@ -18,7 +18,7 @@
 profile: str = "reference"  # reference loads data/; smoke, standard or paper trains
 seed: int = 0  # of the networks and the law search
 device: str = "auto"  # auto, cpu or cuda
-out: str = ""  # folder for figures, weights and results; runs/custom when training
+out: str = ""  # folder for figures, weights and results; by default under runs/custom
 
 # %%
 import numpy as np

@@ -29,9 +29,10 @@ decimal: str | None = None  # the decimal mark, if the file could be read both w
 profile: str = "reference"  # reference loads data/ if there is no path; smoke is a quick trial
 seed: int = 0  # of the networks and the law search
 device: str = "auto"  # auto, cpu or cuda
-out: str = ""  # folder for figures, weights and results; runs/custom when training
+out: str = ""  # folder for figures, weights and results; by default under runs/custom
 
 # %%
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -51,6 +52,8 @@ with TemporaryDirectory() as scratch:
     np.savetxt(example, np.column_stack(swing()), "%.4f", ",", header="t,x", comments="")
     recording = ll.read(path or example, dt=dt, rows=rows, decimal=decimal, **columns)
 windows = cut(recording)
+if path or rows or dt:
+    report = replace(report, source=f"{Path(path).stem}-{windows.data.digest()[:8]}")
 
 figure, axes = plots.stack(len(observed) + len(control), "The recording, and its split")
 plots.recording(axes, recording, windows)

@@ -83,7 +83,8 @@ def test_papermill_trains_with_the_values_given_from_any_directory(root, tmp_pat
     ]
     command += [word for pair in given.items() for word in ("-p", *pair)]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    result = json.loads((tmp_path / "runs/custom/results/schrodinger.json").read_text())
+    (saved,) = tmp_path.glob("runs/custom/*/results/schrodinger.json")
+    result = json.loads(saved.read_text())
     for recipe in result["recipes"].values():
         assert (recipe["settings"]["beta"], recipe["settings"]["seed"]) == (0.01, 3)
         assert list(recipe["losses"]) == ["2"]

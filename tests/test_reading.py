@@ -81,6 +81,7 @@ def test_an_empty_row_in_a_single_column_is_a_blank_sample(read):
         ("t,x\n0,2\n1,2\n2,2\n", {}, "x is constant"),
         ("t,angle\n0,1\n1,2\n", {"observed": "angel"}, "did you mean 'angle'"),
         ("t,x\n", {}, "too little data"),
+        ("a,t,x\nb,0,1\nb,1,2\nTotal,2,3\n", {}, "line 4 is a row of totals"),
         ("t;x\n0;1,234\n1;2,345\n", {}, "decimals or thousands"),
         ("t,x\n01/02/2024,1\n02/02/2024,2\n03/02/2024,4\n", {}, "day and month"),
         ("%t x\n0 0 1\n0 1 2\n", {}, "by position"),

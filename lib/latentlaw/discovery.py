@@ -93,7 +93,7 @@ def discover(
         networks=Committee.of(fit for fit in sweep if fit.settings.latent_dim == size),
         losses=losses,
         names=(data.time_name, list(data.names), list(data.control_names)),
-        span=float(data.t[-1] - data.t[0]),
+        window=data.t - data.t[0],
         provenance={"seed": seed, "data": known.digest(), "versions": runs.versions()},
     )
     return replace(found, forecasts=_forecasts(found, data, context)) if context else found

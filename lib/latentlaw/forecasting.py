@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from latentlaw.ode import control
 from latentlaw.recordings.recording import Recording
-from latentlaw.recordings.windows import rewound
+from latentlaw.recordings.windows import sampled
 from latentlaw.settings import require_integer
 from latentlaw.trajectories import Trajectories, as_control
 
@@ -31,22 +32,16 @@ def extended(history: Trajectories, t: ArrayLike, u: ArrayLike | None) -> Trajec
         u = np.asarray(u)[None]
     elif len(history) == 1 and np.ndim(u) == 1 and np.size(u) > 1:
         raise ValueError(f"the control has {np.size(u)} values, but t has {len(times)} times")
-    control = as_control(u, len(history), len(times))
-    if control.shape[2] != history.u.shape[2]:
-        raise ValueError(f"u has {control.shape[2]} controls, and the history {history.u.shape[2]}")
+    given = as_control(u, len(history), len(times))
+    if given.shape[2] != history.u.shape[2]:
+        raise ValueError(f"u has {given.shape[2]} controls, and the history {history.u.shape[2]}")
     ahead = [(0, 0), (0, len(times) - overlap), (0, 0)]
     return history.replace(
         t=np.r_[history.t[:first], times],
         x=np.pad(history.x, ahead),
-        u=np.concatenate([history.u[:, :first], control], axis=1),
+        u=np.concatenate([history.u[:, :first], given], axis=1),
         mask=np.pad(history.mask, ahead),
     )
-
-
-def piece(recording: Recording, rows: np.ndarray) -> Trajectories:
-    """Some rows of one run, on the branch of any angle that the training windows used."""
-    data = recording.trajectory(rows)
-    return data.replace(x=rewound(recording, data.x))
 
 
 def latest(recording: Recording, rows: np.ndarray, span: float) -> np.ndarray:
@@ -56,34 +51,47 @@ def latest(recording: Recording, rows: np.ndarray, span: float) -> np.ndarray:
     ]
 
 
-def _stitched(method: Method, recording: Recording, rows: np.ndarray, span: float) -> np.ndarray:
-    """Each row's value from a window that has it in its middle half."""
-    t, values = recording.t[rows], []
-    edges = np.unique([*np.searchsorted(t, np.arange(t[0], t[-1], span / 2)), len(t)])
-    for start, stop in zip(edges, edges[1:], strict=False):
-        opening = max(t[0], min(t[start] - span / 4, t[-1] - span))
-        first, last = np.searchsorted(t, opening), max(stop, np.searchsorted(t, opening + span))
-        values.append(
-            method(piece(recording, rows[first:last]), None)[0, start - first : stop - first]
-        )
-    return np.concatenate(values)
+def _stitched(
+    method: Method, recording: Recording, rows: np.ndarray, window: np.ndarray
+) -> np.ndarray:
+    """Each row's value from the nearest of some half-overlapping windows, with times `window`."""
+    t = recording.t[rows] - recording.t[rows[0]]
+    if t[-1] <= window[-1]:
+        return method(recording.trajectory(rows), None)[0]
+    openings = np.linspace(0, t[-1] - window[-1], int(2 * t[-1] / window[-1]))
+    x, u = sampled(recording, rows, openings[:, None] + window)
+    seen = ~np.isnan(x[:, : len(window) // 3]).all(axis=1).any(axis=1)
+    data, openings = recording.labelled(window, x[seen], u[seen]), openings[seen]
+    values = np.concatenate([method(data[k : k + 1024], None) for k in range(0, len(data), 1024)])
+    k = np.searchsorted((openings[1:] + openings[:-1] + window[-1]) / 2, t)
+    position = (t - openings[k]) / window[1]
+    i = position.astype(int).clip(0, len(window) - 2)
+    coefficients = control.pieces(window, np.nan_to_num(values), hold=False, degree=5)[k, i]
+    powers = np.vander(position - i, coefficients.shape[-1], increasing=True)
+    covered = (
+        (position > -0.5) & (position < len(window) - 0.5) & np.isfinite(values).all(axis=(1, 2))[k]
+    )
+    return np.where(covered[:, None], np.einsum("rcp,rp->rc", coefficients, powers), np.nan)
 
 
-def along(method: Method, recording: Recording, span: float, context: int | None) -> np.ndarray:
+def along(
+    method: Method, recording: Recording, window: np.ndarray, context: int | None
+) -> np.ndarray:
     """`method` at a recording's own rows, as (runs, longest run, ...), padded with NaN.
 
     With a `context`, each run is one free run from its first rows. Without, the state is
-    found afresh in every window of length `span`.
+    found afresh in every window, whose times from its start are `window`.
     """
     if context is None:
+        window = np.linspace(0, window[-1], len(window))
         found = [
-            (rows, _stitched(method, recording, rows, span))
+            (rows, _stitched(method, recording, rows, window))
             for rows in recording.stretches
             if len(rows) > 1
         ]
     else:
         require_integer("context", context, 1)
-        found = [(rows, method(piece(recording, rows), context)[0]) for rows in recording.runs]
+        found = [(rows, method(recording.trajectory(rows), context)[0]) for rows in recording.runs]
     values = np.full((len(recording), found[0][1].shape[1]), np.nan)
     for rows, part in found:
         values[rows] = part

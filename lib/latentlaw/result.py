@@ -42,7 +42,7 @@ class Discovery:
     networks: Committee  # of the smallest sufficient dimension; failing that, the most accurate
     losses: dict[int, float]  # the networks' validation loss at each dimension
     names: tuple[str, list[str], list[str]]
-    span: float  # of a training trajectory
+    window: np.ndarray  # the training trajectories' times, from their start
     provenance: dict[str, Any]
     forecasts: Forecasts | None = None  # for a recording
 
@@ -59,13 +59,13 @@ class Discovery:
     def concepts(self, data: Data, context: int | None = None) -> np.ndarray:
         """The model's variables (K, I, n). For a recording, K counts runs and I their rows."""
         if isinstance(data, Recording):
-            return forecasting.along(self.model.concepts, data, self.span, context)
+            return forecasting.along(self.model.concepts, data, self.window, context)
         return self.model.concepts(data, context)
 
     def predict(self, data: Data, context: int | None = None) -> np.ndarray:
         """The observations (K, I, J), predicted from at most the first `context` samples."""
         if isinstance(data, Recording):
-            x = forecasting.along(self.model.predict, data, self.span, context)
+            x = forecasting.along(self.model.predict, data, self.window, context)
             return forecasting.wrapped(data, x)
         return self.model.predict(data, context)
 
@@ -77,12 +77,10 @@ class Discovery:
         continued from its last window.
         """
         if isinstance(history, Recording):
-            rows = forecasting.latest(history, history.runs[-1], self.span)
+            rows = forecasting.latest(history, history.runs[-1], self.window[-1])
             if u is None and np.nanstd(history.u[history.runs[-1]], axis=0).any():
                 raise ValueError("the control ends with the recording; give u at every time in t")
-            return forecasting.wrapped(
-                history, self.forecast(forecasting.piece(history, rows), t, u)
-            )
+            return forecasting.wrapped(history, self.forecast(history.trajectory(rows), t, u))
         whole = forecasting.extended(history, t, u)
         return self.model.predict(whole, len(history.t))[:, -np.size(t) :]
 

@@ -55,6 +55,9 @@ def row(
         1, count, figsize=shape, subplot_kw={"projection": "3d"} if solid else {}
     )
     figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
+    if solid:  # the layout engine does not see a z label
+        figure.set_layout_engine("none")
+        figure.subplots_adjust(left=0, right=0.96, bottom=0.02, top=0.85, wspace=0.08)
     return figure, axes
 
 
@@ -80,7 +83,7 @@ def ablation(
             mfc="k" if recipe == "improved" else "w",
             label=names[recipe],
         )
-    axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=6)
+    axes[0].figure.legend(*ax.get_legend_handles_labels(), loc="outside upper right", ncols=6)
     axes[-1].set(xlabel="latent dimension $n$", ylabel="final validation loss")
     axes[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
     axes[-1].legend()
@@ -91,7 +94,8 @@ def planes(
 ) -> None:
     """Learned values (K, n) as points over two true variables (K, 2), with best-fit planes.
 
-    `labels` names the two horizontal axes, and then each learned variable.
+    `labels` names the two horizontal axes, and then each learned variable. The legend gives
+    the RMS distance from the plane, as a share of the variable's standard deviation.
     """
     corners = np.stack(np.meshgrid(*np.linspace(true.min(axis=0), true.max(axis=0), 2).T), axis=-1)
     weights = np.linalg.lstsq(design(true, intercept), learned)[0]
@@ -100,14 +104,18 @@ def planes(
         ax.plot_surface(
             *np.moveaxis(corners, -1, 0), sheet, color=COLOURS[j], alpha=0.18, shade=False
         )
-        size = 1 if len(true) > 1000 else 2.5
+        size = 0.7 if len(true) > 1000 else 2.2
+        off = np.std(design(true, intercept) @ weights[:, j] - learned[:, j]) / learned[:, j].std()
+        label = f"{label}: {off:.1%} off its plane"
         ax.plot(*true.T, learned[:, j], "os"[j], ms=size, color=COLOURS[j], label=label)
     ax.set(xlabel=labels[0], ylabel=labels[1], zlabel=", ".join(labels[2:]))
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
         axis.set_major_locator(MaxNLocator(3))
-    ax.set_box_aspect(None, zoom=0.85)
+    ax.set_box_aspect(None, zoom=0.92)
     ax.view_init(elev=18, azim=-52)
-    ax.legend(loc="upper left", ncols=2, markerscale=5 / size, handletextpad=0, columnspacing=0.6)
+    ax.legend(
+        loc="upper center", markerscale=5 / size, handletextpad=0, borderaxespad=0, labelspacing=0.2
+    )
 
 
 def moments(

@@ -78,8 +78,7 @@ def provenance(results: Results) -> list[str]:
     """One line for each distinct set of parameters among the rows."""
     groups: dict[str, list[str]] = {}
     for name, result in results.items():
-        shown = {k: v for k, v in result["run"].items() if k in ("profile", "seed") or v}
-        groups.setdefault(", ".join(f"{k} {v}" for k, v in shown.items()), []).append(name)
+        groups.setdefault(", ".join(f"{k} {v}" for k, v in result["run"].items()), []).append(name)
     return [f"{', '.join(names)}: {run}" for run, names in groups.items()]
 
 

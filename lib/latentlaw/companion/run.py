@@ -1,6 +1,7 @@
 """One execution of a notebook: its options, and where its files come from and go."""
 
 import json
+import re
 from dataclasses import dataclass, fields, replace
 from importlib.metadata import distribution
 from pathlib import Path
@@ -36,7 +37,7 @@ class Run:
     starts: int = 1
     trajectories: int | None = None
     noise: float = 0.0
-    path: str = ""
+    source: str = ""  # names the reader's own recording
 
     def __post_init__(self) -> None:
         if self.profile not in ("reference", *PROFILES):
@@ -65,9 +66,14 @@ class Run:
         return cls(**{f.name: namespace[f.name] for f in fields(cls) if f.name in namespace})
 
     @property
-    def trains(self) -> bool:
+    def changes(self) -> dict[str, Any]:
+        """The training parameters that differ from their defaults."""
         training = (f for f in fields(self) if f.name not in ("device", "out"))
-        return any(getattr(self, f.name) != f.default for f in training)
+        return {f.name: value for f in training if (value := getattr(self, f.name)) != f.default}
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.changes)
 
     @property
     def profile_name(self) -> str:
@@ -82,7 +88,10 @@ class Run:
     @property
     def folder(self) -> Path | None:
         """Where files go. A run that only loads writes none, unless `out` asks for them."""
-        return Path(self.out or "runs/custom") if self.out or self.trains else None
+        if self.out or not self.trains:
+            return Path(self.out) if self.out else None
+        name = ",".join(f"{name}={value}" for name, value in self.changes.items())
+        return Path("runs", "custom", re.sub(r"[^\w=,.-]", "", name))
 
     def published(self) -> dict[str, Any]:
         return runs.read_json(reference_folder() / "results.json")
@@ -119,6 +128,7 @@ class Run:
             for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
                 with runs.atomic(self.folder / "figures" / f"{name}.{suffix}") as partial:
                     figure.savefig(partial, metadata=metadata)
+                figure.set_layout_engine("none")  # laid out once, for every format
         plt.show()
 
 

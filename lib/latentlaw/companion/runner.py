@@ -18,6 +18,7 @@ from latentlaw.companion import report
 from latentlaw.paper import CASES, PROFILES, RECIPES
 
 TABLE = "07_table1"
+RECORDINGS = ("real_sky", "your_data")
 
 
 def execute(source: Path, target: Path, parameters: dict[str, str], stream: bool) -> None:
@@ -52,7 +53,7 @@ def refresh(sources: list[Path], scratch: Path) -> None:
 
 def publish(root: Path, out: Path, sources: list[Path]) -> None:
     results = report.gather(out)
-    if missing := [name for name in CASES if name not in results]:
+    if missing := [name for name in (*CASES, *RECORDINGS) if not (out / "weights" / name).exists()]:
         raise SystemExit(f"cannot publish: {out} has no results for {', '.join(missing)}")
     if len(origins := report.provenance(results)) > 1:
         raise SystemExit(

@@ -44,7 +44,7 @@ def architecture(ax: Axes) -> None:
 
 def solar_system(ax: Axes) -> None:
     """The heliocentric angles, and the two that an observer on the Earth can measure."""
-    earth, mars = np.exp(-0.75j), 1.52 * np.exp(0.55j)
+    earth, mars = np.exp(-1.05j), 1.52 * np.exp(0.4j)
     for radius in (1, 1.52):
         ax.add_patch(Circle((0, 0), radius, fill=False, ec="0.75"))
     for a, b in ((0, earth), (0, mars), (earth, mars)):
@@ -53,10 +53,10 @@ def solar_system(ax: Axes) -> None:
         ax.plot([start.real, 2.0], [start.imag] * 2, ":", c="0.3", lw=1)
     ax.text(2.05, earth.imag / 2, "towards the\nfixed stars", va="center")
     angles = [
-        (0j, 0.55, np.angle(earth), r"$\varphi_e$", BLUE, 0.5),
-        (0j, 0.65, np.angle(mars), r"$\varphi_m$", ORANGE, 0.5),
-        (earth, 0.2, np.angle(-earth), r"$\theta_s$", "k", 0.72),
-        (earth, 0.42, np.angle(mars - earth), r"$\theta_m$", "k", 0.45),
+        (0j, 0.27, np.angle(earth), r"$\varphi_e$", BLUE, 0.42),
+        (0j, 0.68, np.angle(mars), r"$\varphi_m$", ORANGE, 0.5),
+        (earth, 0.19, np.angle(-earth), r"$\theta_s$", "k", 0.73),
+        (earth, 0.55, np.angle(mars - earth), r"$\theta_m$", "k", 0.45),
     ]
     for centre, radius, angle, label, colour, along in angles:
         low, high = sorted([0, np.degrees(angle)])

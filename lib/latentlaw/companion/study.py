@@ -139,7 +139,6 @@ class Study:
                 "losses": losses,
                 "dimension": dimension.choose(losses) if recipe in self.ablated else "not ablated",
                 "settings": asdict(self.fit(recipe).settings),
-                "core_seconds": round(sum(fit.seconds for fit in self.fits[recipe])),
             }
         law = None
         if self.found and self.found.law:
@@ -164,7 +163,7 @@ class Study:
         if self.found:
             self.found.save(weights / "law.zip")
         origin = {
-            "run": asdict(self.run) | {"profile": self.run.profile_name, "out": ""},
+            "run": {"seed": self.run.seed} | self.run.changes | {"profile": self.run.profile_name},
             "machine": f"{platform.machine()}, {workers.cores()} cores",
             "versions": runs.versions(),
         }

@@ -89,11 +89,17 @@ def _product(
 
 
 @inlined
+def _step(x: Row) -> Row:
+    """ReLU's slope. Selecting in place instead would compile to slow masked stores."""
+    return if_greater(x, 0.0, 1.0, 0.0)
+
+
+@inlined
 def _activate(y: Pointer, rows: int, relu: int) -> None:
     if relu:
         for o in range(rows):
             value = load(y + o * LANES)
-            store(y + o * LANES, if_greater(0.0, value, 0.0, value))
+            store(y + o * LANES, value * _step(value))
     else:
         for o in range(rows):
             store(y + o * LANES, tanh(load(y + o * LANES)))
@@ -103,7 +109,7 @@ def _activate(y: Pointer, rows: int, relu: int) -> None:
 def _deactivate(y: Pointer, dy: Pointer, rows: int, relu: int) -> None:
     if relu:
         for o in range(rows):
-            store(dy + o * LANES, if_greater(load(y + o * LANES), 0.0, load(dy + o * LANES), 0.0))
+            store(dy + o * LANES, load(dy + o * LANES) * _step(load(y + o * LANES)))
     else:
         for o in range(rows):
             value = load(y + o * LANES)

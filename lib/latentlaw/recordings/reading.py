@@ -15,6 +15,8 @@ MOST_BYTES = 2**30
 HEAD = 300
 """The table must begin within this many lines."""
 
+SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+
 Columns = Column | Sequence[Column] | None
 
 
@@ -43,12 +45,14 @@ def _text_columns(path: Path, wanted: list[Column]) -> list[pd.Series]:
                     yield line
 
         lines: list[int] = []
+        last: list[str] = []
         texts: list[list[str]] = [[] for _ in wanted]
         width = widest = len(found.header)
         for row in layout.split(body(), found.separator):
             if not any(map(str.strip, row)) and width != 1:  # in one column, that is a blank
                 continue
             lines.append(number)
+            last = row or last
             width, widest = width or len(row), max(widest, len(row))
             if any(map(str.strip, row[width:])) or (found.separator == " " and len(row) != width):
                 raise ValueError(
@@ -57,6 +61,8 @@ def _text_columns(path: Path, wanted: list[Column]) -> list[pd.Series]:
                 )
             for column, i in zip(texts, indices, strict=True):
                 column.append(row[i].strip() if i < len(row) else "")
+    if SUMMARIES & {layout.fold(cell).rstrip(":") for cell in last}:
+        raise ValueError(f"line {lines[-1]} is a row of totals, not a measurement; remove it")
     if max(indices) >= widest:
         raise ValueError(f"there is no column {max(indices)}: there are {widest}, counted from 0")
     names = [

@@ -117,7 +117,7 @@ class Recording:
                 between = np.sum((jumps > 0.25 * turn) & (jumps < 0.75 * turn))
                 passes = (
                     np.histogram(values[~np.isnan(values)], 6)[0].all()
-                    or np.nanmax(jumps) > 0.9 * turn
+                    or np.any(jumps > 0.9 * turn)
                 )
                 if inside and passes and np.sum(jumps >= 0.75 * turn) > 10 * between:
                     turns[j] = turn
@@ -144,7 +144,7 @@ class Recording:
             )
         return [rows for rows in pieces if len(rows)]
 
-    @property
+    @cached_property
     def held(self) -> bool:
         """Whether the control is stepped: mostly the same from one row to the next."""
         return bool(self.u.size and np.mean(np.diff(self.u, axis=0) == 0) > 0.5)
@@ -155,15 +155,20 @@ class Recording:
             raise ValueError(
                 f"a prediction needs the control, which is blank on {self._at(blank[0])}"
             )
-        x = self.unwrapped[rows][None]
+        return self.labelled(self.t[rows], self.unwrapped[rows][None], self.u[rows][None])
+
+    def labelled(
+        self, t: np.ndarray, x: np.ndarray, u: np.ndarray, split: np.ndarray | None = None
+    ) -> Trajectories:
+        """Pieces (K, I, J) of this recording. An angle that keeps winding starts in one turn."""
+        x, whole = x.copy(), self.unwrapped
+        for j in np.flatnonzero(self.turns):
+            if np.nanmax(whole[:, j]) - np.nanmin(whole[:, j]) > 2 * self.turns[j]:
+                first = x[np.arange(len(x)), np.argmax(~np.isnan(x[..., j]), axis=1), j]
+                x[..., j] -= self.turns[j] * np.round(first / self.turns[j])[:, None]
+        names, mask = self.names + self.control_names, ~np.isnan(x)
         return Trajectories(
-            self.t[rows],
-            x,
-            self.u[rows][None],
-            names=self.names + self.control_names,
-            mask=~np.isnan(x),
-            hold=self.held,
-            time_name=self.time_name,
+            t, x, u, names=names, mask=mask, split=split, hold=self.held, time_name=self.time_name
         )
 
     def __repr__(self) -> str:

@@ -55,11 +55,15 @@ class Windows:
         )
 
 
-def _resample(recording: Recording, rows: np.ndarray, part: str) -> Block:
-    """Values on an even grid. A point more than 0.6 steps from any observation is blank."""
-    t = (recording.t[rows] - recording.t[rows[0]]) / recording.step
-    grid = np.arange(int(t[-1] + 0.25) + 1.0)
-    x = np.full((len(grid), recording.x.shape[1]), np.nan)
+def sampled(
+    recording: Recording, rows: np.ndarray, elapsed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """x and u at times of any shape after a stretch's first row.
+
+    Where no observation is within 0.6 steps, x is blank.
+    """
+    t, grid = (recording.t[rows] - recording.t[rows[0]]) / recording.step, elapsed / recording.step
+    x = np.full((*grid.shape, recording.x.shape[1]), np.nan)
     for j, values in enumerate(recording.unwrapped[rows].T):
         at = t[known := ~np.isnan(values)]
         if len(at) > 1:
@@ -67,8 +71,13 @@ def _resample(recording: Recording, rows: np.ndarray, part: str) -> Block:
             near = np.minimum(np.abs(at[after] - grid), np.abs(grid - at[after - 1])) < 0.6
             x[near, j] = CubicSpline(at, values[known])(grid[near])
     if recording.held:
-        return Block(part, rows, x, recording.u[rows][np.searchsorted(t, grid + 0.25) - 1])
-    return Block(part, rows, x, CubicSpline(t, recording.u[rows])(grid))
+        return x, recording.u[rows][np.searchsorted(t, grid + 0.25) - 1]
+    return x, CubicSpline(t, recording.u[rows])(grid)
+
+
+def _resample(recording: Recording, rows: np.ndarray, part: str) -> Block:
+    steps = int(np.ptp(recording.t[rows]) / recording.step + 0.25)
+    return Block(part, rows, *sampled(recording, rows, recording.step * np.arange(steps + 1)))
 
 
 def _blocks(recording: Recording) -> list[Block]:
@@ -108,27 +117,10 @@ def _trajectories(
         skipped = np.arange(length * decimation).reshape(length, decimation)
         u = np.stack([b.u.take(i + skipped, axis=0, mode="clip").mean(axis=1) for b, i in pieces])
     kept = np.mean(~np.isnan(x[:, : length // 3]), axis=1).min(axis=1) > 0.3
-    return Trajectories(
-        recording.step * decimation * np.arange(length),
-        rewound(recording, x[kept]),
-        u[kept],
-        names=recording.names + recording.control_names,
-        mask=~np.isnan(x[kept]),
-        split=np.array([block.part for block, _ in pieces])[kept],
-        hold=recording.held,
-        time_name=recording.time_name,
+    split = np.array([block.part for block, _ in pieces])[kept]
+    return recording.labelled(
+        recording.step * decimation * np.arange(length), x[kept], u[kept], split
     )
-
-
-def rewound(recording: Recording, x: np.ndarray) -> np.ndarray:
-    """Windows (K, I, J) in which an angle that keeps winding starts in its first turn."""
-    x = x.copy()
-    for j in np.flatnonzero(recording.turns):
-        turn, whole = recording.turns[j], recording.unwrapped[:, j]
-        if np.nanmax(whole) - np.nanmin(whole) > 2 * turn:
-            first = x[np.arange(len(x)), np.argmax(~np.isnan(x[..., j]), axis=1), j]
-            x[..., j] -= turn * np.round(first / turn)[:, None]
-    return x
 
 
 def cut(recording: Recording) -> Windows:
