@@ -43,6 +43,7 @@ lab)
     ;;
 bench)
     shift
+    [ "${1:-}" != width ] || exec "$python" "$root/tests/benchmarks/width.py"
     install requirements-bench.lock
     exec "$python" "$root/tests/benchmarks/step.py" "$@"
     ;;

@@ -46,4 +46,6 @@ def toy():
 
 @pytest.fixture(scope="session")
 def toy_fit(toy):
-    return ll.train(toy.data, seed=1, stages=[("adam", 300), ("bfgs", 20)], device="cpu", progress=False)
+    return ll.train(
+        toy.data, seed=1, stages=[("adam", 300), ("bfgs", 20)], device="cpu", progress=False
+    )

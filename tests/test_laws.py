@@ -6,6 +6,7 @@ import latentlaw as ll
 import numpy as np
 import pytest
 import sympy
+from latentlaw.laws import observable
 from latentlaw.laws.search import search
 from latentlaw.laws.simulation import simulate
 from latentlaw.laws.terms import Form, Term, product, sinusoid
@@ -131,12 +132,22 @@ def test_data_without_dynamics_give_no_law(kind):
     assert found.predict(data).shape == data.x.shape
 
 
-@pytest.mark.parametrize("exponent", [pytest.param(2.5, marks=slow), pytest.param(1.5, marks=slow)])
+@slow
+@pytest.mark.parametrize("exponent", [2.5, 1.5])
 def test_a_force_outside_the_library_is_only_approximated(exponent):
     found = search(plain(ll.simulate("newton", count=64, exponent=exponent)))
     assert found.law is None
     assert found.approximation.kind == "observable"
     assert 1e-6 < found.candidates[0].error < 0.05
+
+
+def test_a_term_added_to_the_library_can_enter_the_law(monkeypatch):
+    def half_powers(z, positions):
+        return [(Term(tuple(-2.5 * np.eye(z.shape[-1])[i])),) for i in positions]
+
+    monkeypatch.setattr(observable, "LIBRARY", [*observable.LIBRARY, half_powers])
+    law = search(plain(ll.simulate("newton", count=32, length=30, exponent=2.5))).law
+    assert_law(law, [u**2 / h1**3 - h1 ** sympy.Rational(-5, 2)], h1)
 
 
 def test_sensitivities_match_finite_differences():

@@ -23,6 +23,7 @@ STARTS = 4
 """Where no law holds, the networks must predict, and get this many starts at their dimension."""
 
 
+@workers.one_thread()
 def _forecasts(found: Discovery, data: Trajectories, context: int) -> Forecasts:
     """The one use of the test part, after everything has been chosen."""
     test = data.part("test")
@@ -72,6 +73,8 @@ def discover(
         if progress:
             print(f"{data}\n{windows}", flush=True)
         data, context = windows.data, len(windows.data.t) // 3
+    if len(data.t) < 8:
+        raise ValueError(f"too little data: a trajectory has {len(data.t)} samples, and needs 8")
     known = data.part("train", "validation")
     base = sweeps.for_steps(known, math.ceil(steps * min(1, 100 / len(data.t))))
     base = replace(base, seed=seed, context=context)

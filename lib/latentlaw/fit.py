@@ -14,6 +14,7 @@ from latentlaw.scales import Scales
 from latentlaw.settings import Settings, require_integer
 from latentlaw.states import nearest, settle
 from latentlaw.trajectories import Trajectories
+from latentlaw.workers import one_thread
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,12 +73,14 @@ class Fit:
             return self._matched_state(scaled, available)
         return self.model.encode(torch.tensor(encoder_input(scaled, needed)))[0]
 
+    @one_thread()
     @torch.no_grad()
     def concepts(self, data: Trajectories, context: int | None = None) -> np.ndarray:
         """The latent states (K, I, n), from at most the first `context` samples."""
         scaled = self.scales.apply(data)
         return self._solve(self._initial_state(scaled, context), scaled).numpy()
 
+    @one_thread()
     @torch.no_grad()
     def motion(self, data: Trajectories) -> tuple[np.ndarray, np.ndarray]:
         """The latent states h and the learned field f at them, for each unit of the data's time."""
@@ -85,6 +88,7 @@ class Fit:
         f = self.model.field(torch.tensor(h), torch.tensor(self.scales.apply(data).u))
         return h, f.numpy() / self.scales.time
 
+    @one_thread()
     @torch.no_grad()
     def predict(self, data: Trajectories, context: int | None = None) -> np.ndarray:
         """The reconstructed observations (K, I, J), from at most the first `context` samples."""

@@ -11,6 +11,7 @@ from torch import nn
 from latentlaw.model import Model
 from latentlaw.settings import Settings
 from latentlaw.trajectories import Trajectories
+from latentlaw.workers import has_triton
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Job:
 
     @property
     def fused(self) -> bool:
-        return self.standard and self.settings.solver == "fused"
+        compiled = self.device == "cpu" or has_triton()
+        return self.standard and compiled and self.settings.solver == "fused"
 
     @property
     def batched(self) -> bool:

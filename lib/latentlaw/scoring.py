@@ -7,6 +7,7 @@ import numpy as np
 
 from latentlaw.systems.experiment import Experiment
 from latentlaw.trajectories import Trajectories
+from latentlaw.workers import one_thread
 
 NEGLIGIBLE = 1e-6
 """A denominator below this share of its largest value along the trajectory is dropped."""
@@ -61,6 +62,7 @@ def correlations(h: np.ndarray, true: np.ndarray) -> np.ndarray:
     return np.corrcoef(np.concatenate(h).T, np.concatenate(true).T)[: h.shape[2], h.shape[2] :]
 
 
+@one_thread()
 def score(theory: Theory, experiment: Experiment) -> Scores:
     """Both measures on the test trajectories.
 

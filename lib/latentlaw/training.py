@@ -220,7 +220,9 @@ class Trainer:
         self.optimizer = None
         if state["optimizer"] is not None:
             self.optimizer = make_optimizer(self.stage()[0], [self.flat])
-            self.optimizer.load_state_dict(state["optimizer"])
+            self.optimizer.load_state_dict(
+                self.optimizer.state_dict() | {"state": state["optimizer"]["state"]}
+            )
 
 
 _RESUMED = ("epoch", "seconds", "history", "anchors", "bfgs_scale")

@@ -29,7 +29,7 @@ def execute(source: Path, target: Path, parameters: dict[str, str], stream: bool
     for name, value in parameters.items():
         command += ["--parameters_raw", name, value]
     notebook = nbformat.writes(jupytext.read(source))
-    environment = os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}
+    environment = os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1", "OMP_NUM_THREADS": "1"}
     done = subprocess.run(
         command, input=notebook, encoding="utf-8", stderr=subprocess.PIPE, env=environment
     )

@@ -17,6 +17,7 @@ from latentlaw.laws.terms import Form
 from latentlaw.scales import Scales
 from latentlaw.settings import require_integer
 from latentlaw.trajectories import Trajectories
+from latentlaw.workers import one_thread
 
 
 class Constant(NamedTuple):
@@ -110,6 +111,7 @@ class Law:
     def _repr_latex_(self) -> str:
         return f"$${self.latex()}$$"
 
+    @one_thread()
     @quietly
     def _solve(self, data: Trajectories, context: int | None) -> tuple[np.ndarray, np.ndarray]:
         """A shared initial state is used wherever it agrees with the context."""

@@ -1,6 +1,6 @@
 """Observable coordinates: h = (x, x'), with the top derivative a short sum of library terms."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product as grid
 
@@ -19,25 +19,34 @@ Library = list[tuple[Term, ...]]
 Fitted = dict[Entry, float]
 
 
-def library(z: np.ndarray, n: int, order: int) -> Library:
-    """Groups of terms over z = (h, u); a group enters an equation as a whole.
+def products(z: np.ndarray, positions: range) -> Library:
+    """Powers of the observed variables up to 3, and down to -4 if they never reach zero.
 
-    Observed variables take powers up to 3, and down to -4 if they never reach zero. Velocities
-    and controls take powers up to 2. With many variables, only the simpler products are kept.
+    Velocities and controls take powers up to 2. Of many variables, the simpler products are kept.
     """
-    size = z.shape[-1]
-    positions = range(0, n, order)
-    signed = [np.ptp(np.sign(z[..., i])) == 0 for i in range(size)]
-    ranges = [range(-4 * signed[i], 4) if i in positions else range(3) for i in range(size)]
     powers: list[tuple[int, ...]] = [()]
-    for allowed in ranges:
+    for i in range(z.shape[-1]):
+        signed = np.ptp(np.sign(z[..., i])) == 0
+        allowed = range(-4 * signed, 4) if i in positions else range(3)
         powers = [(*p, q) for p, q in grid(powers, allowed) if np.count_nonzero([*p, q]) <= 3]
     powers.sort(key=lambda p: (np.count_nonzero(p), sum(map(abs, p))))
-    groups: Library = [(Term(tuple(map(float, p))),) for p in powers[:120]]
-    for i, unit in grid(positions, (1.0, np.pi / 180)):  # radians or degrees
-        if unit * np.ptp(z[..., i]) > 0.4 and unit * np.std(np.diff(z[..., i])) < 1:
-            groups.append(sinusoid(unit * np.eye(size)[i]))
-    return groups
+    return [(Term(tuple(map(float, p))),) for p in powers[:120]]
+
+
+def sines(z: np.ndarray, positions: range) -> Library:
+    """Sines with a free offset, of variables that could be angles in radians or degrees."""
+    return [
+        sinusoid(unit * np.eye(z.shape[-1])[i])
+        for i, unit in grid(positions, (1.0, np.pi / 180))
+        if unit * np.ptp(z[..., i]) > 0.4 and unit * np.std(np.diff(z[..., i])) < 1
+    ]
+
+
+LIBRARY: list[Callable[[np.ndarray, range], Library]] = [products, sines]
+"""Each takes z = (h, u) and the observed variables' indices in it, and gives groups of terms.
+
+A group enters an equation as a whole. Append to this list to add terms.
+"""
 
 
 def _choices(
@@ -93,7 +102,7 @@ def _search(evidence: Evidence, ladder: np.ndarray, order: int) -> list[Candidat
     defining = {(n + j, product(size, order * j)): 1.0 for j in range(observed)}
     defining |= {(i, product(size, i + 1)): 1.0 for i in range(n) if i not in tops}
     skeleton = Form(n, observed, defining, h[:, 0].copy(), frozenset(defining))
-    groups = library(z, n, order)
+    groups = [group for offer in LIBRARY for group in offer(z, range(0, n, order))]
     terms = [term for group in groups for term in group]
 
     # First from the derivatives, away from the ends, where splines are poor.

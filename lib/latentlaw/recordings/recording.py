@@ -115,9 +115,8 @@ class Recording:
             for turn in (2 * np.pi, 360.0):
                 inside = np.nanmax(values) - np.nanmin(values) < 1.05 * turn
                 between = np.sum((jumps > 0.25 * turn) & (jumps < 0.75 * turn))
-                passes = (
-                    np.histogram(values[~np.isnan(values)], 6)[0].all()
-                    or np.any(jumps > 0.9 * turn)
+                passes = np.histogram(values[~np.isnan(values)], 6)[0].all() or np.any(
+                    jumps > 0.9 * turn
                 )
                 if inside and passes and np.sum(jumps >= 0.75 * turn) > 10 * between:
                     turns[j] = turn

@@ -7,6 +7,7 @@ import numpy as np
 
 from latentlaw.systems import copernicus, newton, toys, waves
 from latentlaw.systems.experiment import Experiment
+from latentlaw.workers import one_thread
 
 SYSTEMS: dict[str, Callable[..., Experiment]] = {
     "copernicus": copernicus.copernicus,
@@ -18,6 +19,7 @@ SYSTEMS: dict[str, Callable[..., Experiment]] = {
 }
 
 
+@one_thread()
 def simulate(system: str, seed: int = 0, *, noise: float = 0, **options: Any) -> Experiment:
     """Simulate a system at the paper's size, with validation and test trajectories besides.
 
