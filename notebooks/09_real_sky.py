@@ -38,7 +38,6 @@ plots.recording(axes, sky, windows)
 for ax, label in zip(axes, (r"Sun, $\theta_s$ (rad)", r"Mars, $\theta_m$ (rad)"), strict=True):
     ax.set(xlabel="days from 19 February 1473", ylabel=label)
 run.show(figure, "sky_data")
-print(sky, windows, sep="\n")
 
 # %% [markdown]
 # ## What the search finds
@@ -108,7 +107,7 @@ seen, later = 104, test[104:]
 predicted = series.predict(sky.trajectory(test), context=seen)[0, seen:]
 errors = {
     "Copernicus's circles": misses(circles, later),
-    "the discovered series": sky.unwrapped[later] - predicted,
+    "the discovered series": np.angle(np.exp(1j * (sky.x[later] - predicted))),
     "Kepler's ellipses": misses(ellipses, later),
 }
 

@@ -58,7 +58,6 @@ if path or rows or dt:
 figure, axes = plots.stack(len(observed) + len(control), "The recording, and its split")
 plots.recording(axes, recording, windows)
 report.show(figure, "your_data")
-print(recording, windows, sep="\n")
 
 # %% [markdown]
 # ## How many variables?

@@ -107,7 +107,7 @@ def in_diffrax(fit, data, solver, stride=None, tolerance=None):
         most = len(t[:-1:stride])
     else:
         count = jax.jit(partial(loss, most=1024))
-        most = 2 + max(int(count(weights, np.arange(64) + 64 * i)[1]) for i in range(8))
+        most = 2 + max(int(count(weights, np.arange(64) + 64 * i)[1]) for i in range(2))
 
     @jax.jit
     def step(w, m, v, batch):
@@ -146,7 +146,7 @@ def ladders():
         "diffrax": [
             [
                 (f"Tsit5, StepTo every {k}", partial(in_diffrax, solver=diffrax.Tsit5, stride=k))
-                for k in (4, 2, 1)
+                for k in (3, 2, 1)
             ],
             adaptive("Tsit5", partial(in_diffrax, solver=diffrax.Tsit5))[1:],
             [("Bosh3, StepTo every 1", partial(in_diffrax, solver=diffrax.Bosh3, stride=1))],

@@ -12,22 +12,29 @@ if hasattr(os, "sched_setaffinity"):
 import latentlaw as ll  # noqa: E402
 import numpy as np  # noqa: E402
 import peers  # noqa: E402
-from latentlaw.companion.run import reference_folder  # noqa: E402
+from latentlaw import sweeps  # noqa: E402
 from latentlaw.objective import Reference  # noqa: E402
 from latentlaw.paper import CASES  # noqa: E402
 from latentlaw.tables import Table  # noqa: E402
 
 ACCURACY = 1e-3
-ROUNDS = 12
-BATCHES = [np.arange(64) + 64 * i for i in range(4)]
+TRAINING_STEPS = 2000
+ROUNDS = 7
+BATCHES = [np.arange(64) + 64 * i for i in range(2)]
 
 
 def compare(system):
-    name = f"paper-{CASES[system].dimension}-0.zip"
-    fit = ll.load(reference_folder() / "weights" / system / name)
-    data = ll.simulate(system).data.part("train")
+    data, case = ll.simulate(system).data, CASES[system]
+    table2 = {
+        k: getattr(case.recipes["paper"], k) for k in ("context", "width", "activation", "beta")
+    }
+    epochs = sweeps.for_steps(data, TRAINING_STEPS).epochs
+    fit = ll.train(
+        data, case.dimension, stages=[("adam", epochs)], device="cpu", progress=False, **table2
+    )
+    data = data.part("train")
     data = fit.scales.apply(data[np.random.default_rng(0).permutation(len(data))])
-    tight = peers.in_torch(fit, data, Reference, double=True, tolerance=1e-10)
+    tight = peers.in_torch(fit, data, Reference, double=True, tolerance=1e-9)
     exact = np.array([tight.gradient(batch).copy() for batch in BATCHES])
 
     entrants = []

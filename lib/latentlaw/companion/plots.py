@@ -66,7 +66,9 @@ def ablation(
 ) -> None:
     """Each recipe's learning curves, and then the final loss against the dimension."""
     recipes = [recipe for recipe in ("paper", "improved") if fits.get(recipe)]
+    axes[-1].set_yscale("log")
     for ax, recipe in zip(axes, recipes, strict=False):
+        ax.sharey(axes[-1])
         losses = dimension.losses(fits[recipe])
         for fit in fits[recipe]:
             n = fit.settings.latent_dim
@@ -74,7 +76,6 @@ def ablation(
                 ax.semilogy(*fit.history[:, ::2].T, color=COLOURS[(n - 1) % 6], label=f"$n={n}$")
         guided = ", after its guide" * (fits[recipe][0].settings.guide != "none")
         ax.set(xlabel="epoch", ylabel="validation loss", title=names[recipe] + guided)
-        ax.sharey(axes[-1])
         _, marker, style = LOOKS[recipe]
         axes[-1].semilogy(
             *zip(*losses.items(), strict=True),

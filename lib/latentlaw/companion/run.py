@@ -16,6 +16,7 @@ from latentlaw import discovery, runs, workers
 from latentlaw.companion import parameters, plots
 from latentlaw.paper import PROFILES, Profile
 from latentlaw.recordings.recording import Recording
+from latentlaw.recordings.windows import cut
 from latentlaw.result import Discovery, load
 from latentlaw.settings import Settings, require_integer
 
@@ -112,6 +113,7 @@ class Run:
     def discover(self, recording: Recording, name: str) -> Discovery:
         """`discover` on a recording, saved as `name`; or the reference result of that name."""
         if not self.trains:
+            print(recording, cut(recording), sep="\n")
             print("Loaded the reference result from data/; the plots are recomputed from it.")
             return stored_discovery(name)
         assert self.folder
