@@ -65,6 +65,11 @@ def test_a_blank_never_becomes_zero(read):
     assert np.isnan(recording.x[1:3]).all() and "Blank cells: 2" in repr(recording)
 
 
+def test_a_spreadsheets_missing_value_is_no_comment(read):
+    recording = read("x,y\n1,0\n#N/A,0\n3,0\n4,0\n", time=None, dt=1)
+    np.testing.assert_array_equal(recording.x[:, 0], [1, np.nan, 3, 4])
+
+
 def test_an_empty_row_in_a_single_column_is_a_blank_sample(read):
     recording = read("x\n1\n2\n\n4\n5\n\n", time=None, dt=1)
     assert recording.t[~np.isnan(recording.x[:, 0])].tolist() == [0, 1, 3, 4]

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
-COMMENT = ("#", "%", "//")
+COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)+")
+"""What starts a comment. A spreadsheet's #N/A or #DIV/0! is a cell."""
+
 SPACED = r"\s*(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:\s+|$)){2,}"
 """A row of numbers with decimal commas and spaces between them."""
 
@@ -46,9 +48,7 @@ def _measured(cells: list[str]) -> int:
 
 def _separator(lines: list[str]) -> str:
     """The first separator that divides most of the lines and sets a number apart."""
-    sample = [line for line in lines if line.strip() and not line.lstrip().startswith(COMMENT)][
-        -60:
-    ]
+    sample = [line for line in lines if line.strip() and not COMMENT.match(line)][-60:]
     for separator in SEPARATORS:
         rows = [_cells(line, separator) for line in sample if separator in line.strip(" ")]
         spaced = separator == "," and all(re.fullmatch(SPACED, line) for line in sample[-3:])
@@ -61,16 +61,10 @@ def find(lines: list[str], names: Sequence[str]) -> Layout:
     """The layout of a file that starts with `lines`, and should have the columns `names`."""
     separator, wanted = _separator(lines), {fold(name) for name in names}
     rows = [
-        _cells(
-            line.lstrip().lstrip("#%/") if line.lstrip().startswith(COMMENT) else line, separator
-        )
+        _cells(line[mark.end() :] if (mark := COMMENT.match(line)) else line, separator)
         for line in lines
     ]
-    data = [
-        i
-        for i, row in enumerate(rows)
-        if _measured(row) and not lines[i].lstrip().startswith(COMMENT)
-    ]
+    data = [i for i, row in enumerate(rows) if _measured(row) and not COMMENT.match(lines[i])]
     if not data:
         raise ValueError(f"too little data: the first {len(lines)} lines hold no row of numbers")
     usual = sorted(_measured(rows[i]) for i in data)[len(data) // 2]

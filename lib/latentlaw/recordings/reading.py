@@ -41,7 +41,7 @@ def _text_columns(path: Path, wanted: list[Column]) -> list[pd.Series]:
             nonlocal number
             for line in islice(file, found.first, None):
                 number += 1
-                if not line.lstrip().startswith(layout.COMMENT):
+                if not layout.COMMENT.match(line):
                     yield line
 
         lines: list[int] = []
@@ -71,10 +71,8 @@ def _text_columns(path: Path, wanted: list[Column]) -> list[pd.Series]:
         else (found.header[i:] or [""])[0] or f"column{i}"
         for column, i in zip(wanted, indices, strict=True)
     ]
-    index, end = (
-        pd.Index(lines),
-        max(len(np.trim_zeros([bool(c) for c in text], "b")) for text in texts),
-    )
+    index = pd.Index(lines)
+    end = max(len(np.trim_zeros([bool(cell) for cell in text], "b")) for text in texts)
     return [
         pd.Series(text, index, str, name).iloc[:end]
         for text, name in zip(texts, names, strict=True)
