@@ -73,7 +73,9 @@ truth, at = newton.test.truth, (20, 50, 80)
 title = "Fig. 6(a). Newton's latents, with a second-order field"
 run.show(plots.moments(title, truth.h, h, ["$r$", "$r'$", "$h_1$", "$h_2$"], at), "figure6a")
 
-figure, axes = plots.row(3, "Fig. 6(b). The learned acceleration against the true one")
+figure, axes = plots.row(
+    3, "Fig. 6(b). The learned acceleration against the true one (improved recipe)"
+)
 for panel, (ax, i) in enumerate(zip(axes, at, strict=True), start=1):
     plots.line(ax, truth.f[:, i - 1, 1], f[:, i - 1, 1], ["$r_0^2/r^3-1/r^2$", "$f$"])
     ax.set_title(f"({panel}) moment {i}")

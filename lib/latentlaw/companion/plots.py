@@ -51,13 +51,13 @@ def row(
 ) -> tuple[Figure, Any]:
     """A figure with one row of panels, three-dimensional if `solid`."""
     shape = (min(11.5, 4.8 * count), 4.0 if solid else height)
-    figure, axes = plt.subplots(
-        1, count, figsize=shape, subplot_kw={"projection": "3d"} if solid else {}
+    options: dict[str, Any] = (
+        {"subplot_kw": {"projection": "3d"}, "layout": "none"} if solid else {}
     )
+    figure, axes = plt.subplots(1, count, figsize=shape, **options)
     figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
     if solid:  # the layout engine does not see a z label
-        figure.set_layout_engine("none")
-        figure.subplots_adjust(left=0, right=0.96, bottom=0.02, top=0.85, wspace=0.08)
+        figure.subplots_adjust(left=0, right=0.96, bottom=0.04, top=0.85, wspace=0.08)
     return figure, axes
 
 
@@ -129,7 +129,7 @@ def moments(
     intercept: bool = True,
 ) -> Figure:
     """`planes` at a few moments, counted from 1 as the paper does."""
-    figure, axes = row(len(at), title, solid=True)
+    figure, axes = row(len(at), f"{title} (improved recipe)", solid=True)
     for number, (ax, i) in enumerate(zip(axes, at, strict=True), start=1):
         planes(ax, true[:, i - 1], learned[:, i - 1], labels, intercept)
         ax.set_title(f"({number}) {word} {i}")
@@ -161,7 +161,7 @@ def running_errors(
     for ax, symbol, target in zip(axes, "hf", targets, strict=True):
         ax.plot(len(test.data.t), target, "k*", ms=10, label="the paper's Table 1")
         ax.set(xlabel="positions included, $m$", ylabel=f"$R_{symbol}(m, {test.truth.h.shape[2]})$")
-    axes[0].legend()
+    axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
 
 
 def density(ax: Axes, data: Trajectories, k: int = 0) -> None:

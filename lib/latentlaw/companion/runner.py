@@ -40,7 +40,8 @@ def execute(source: Path, target: Path, parameters: dict[str, str], stream: bool
 
 def refresh(sources: list[Path], scratch: Path) -> None:
     """Re-execute notebooks with their defaults, and store those outputs beside the sources."""
-    for source in sources:
+
+    def store(source: Path) -> None:
         print(f"Refreshing {source.stem}", flush=True)
         execute(source, scratch / f"{source.stem}.ipynb", {}, stream=False)
         executed = nbformat.read(scratch / f"{source.stem}.ipynb", as_version=4)
@@ -49,6 +50,9 @@ def refresh(sources: list[Path], scratch: Path) -> None:
             cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
             cell.id = f"cell-{number}"
         runs.write_text(source.with_suffix(".ipynb"), nbformat.writes(executed) + "\n")
+
+    with ThreadPoolExecutor(min(4, workers.cores())) as pool:
+        list(pool.map(store, sources))
 
 
 def publish(root: Path, out: Path, sources: list[Path]) -> None:

@@ -50,13 +50,12 @@ def search(
         bars = evidence.network_error, evidence.trivial_error
         chosen, law = choose(evidence), None
         if chosen is not None:
-            final = evidence.polished(chosen)
-            evidence.candidates[evidence.candidates.index(chosen)] = final
-            law = Law.of(final, evidence)
+            chosen = evidence.polished(chosen)
+            law = Law.of(chosen, evidence)
         closest = min(evidence.candidates, key=lambda c: c.error)
         skilful = law is None and closest.error < evidence.trivial_error / 2
         approximation = Law.of(closest, evidence) if skilful else None
     best: dict[tuple[str, int, int, bool], Candidate] = {}
-    for c in sorted(evidence.candidates, key=lambda c: c.error):
+    for c in ([chosen] if chosen else []) + sorted(evidence.candidates, key=lambda c: c.error):
         best.setdefault((c.kind, c.dimension, c.size, c.form.shared), c)
-    return Search(law, approximation, list(best.values()), *bars)
+    return Search(law, approximation, sorted(best.values(), key=lambda c: c.error), *bars)
