@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Sets up .venv if needed, then rebuilds the paper. ./run_all.sh --help lists the options.
-set -euo pipefail
+set -eo pipefail
 
 root="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"
 python="${LATENTLAW_PYTHON:-$root/.venv/bin/python}"

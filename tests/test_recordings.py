@@ -161,3 +161,11 @@ def test_the_published_real_sky_has_both_years_and_follows_mars(root):
     assert [1 / f for f in series.frequencies] == pytest.approx([686.98, 365.256], rel=1e-4)
     misses = (series.predict(test, context=32) - test.x)[:, 32:, 1]
     assert np.degrees(np.sqrt(np.mean(misses**2))) < 1
+
+
+def test_a_file_saved_in_format_1_still_opens_and_predicts(root):
+    found, (t, x) = ll.load(root / "tests" / "stored" / "format1.zip"), swing()
+    assert str(found.law) == "h1'' = -0.05010*h1' - 9.809*sin(h1)\nx = h1"
+    test = cut(ll.Recording(t, x)).data.part("test")[:4]
+    assert np.std(found.predict(test) - test.x) < 0.02
+    assert np.std(found.networks.predict(test) - test.x) < 0.1

@@ -103,6 +103,6 @@ class Profile:
 
 PROFILES = {
     "smoke": Profile({"paper": 0.002, "priors": 0.002, "improved": 0.01}, 64, 12, 5),
-    "standard": Profile({"paper": 0.04, "priors": 0.05, "improved": 0.3}, None, 3000, 32),
+    "standard": Profile({"paper": 0.04, "priors": 0.05, "improved": 0.3}, None, 3000, 26),
     "paper": Profile({"paper": 1, "priors": 1, "improved": 1}, None, 3000, 140),
 }
