@@ -26,6 +26,7 @@ SHAPES = {
     "odd sizes": ({"latent_dim": 3, "width": 7, "field_width": 5, "activation": "tanh"}, 2, 2),
     "no control": ({"latent_dim": 1, "context": 1}, 1, 0),
     "two second-order networks": ({"latent_dim": 4, "order": 2}, 1, 1),
+    "three substeps": ({"substeps": 3}, 1, 1),
     "wide": ({"latent_dim": 8, "field_width": 40}, 3, 1),
 }
 
@@ -64,6 +65,46 @@ def test_solver_matches_the_float64_reference(solver, shape):
     for ours, theirs in zip(model.parameters(), exact.parameters(), strict=True):
         assert (ours.grad.cpu() - theirs.grad).norm() < 5e-4 * theirs.grad.norm()
     np.testing.assert_allclose(tried.states(batch, 3).cpu(), truth.states(batch, 3), atol=1e-4)
+
+
+@pytest.mark.parametrize(("order", "controls", "length"), [(1, 0, 60), (2, 1, 60), (1, 1, 41)])
+def test_steps_over_many_samples_match_the_reference(order, controls, length):
+    settings = Settings(latent_dim=4, order=order, gain=0.5, activation="tanh")
+    data = uneven(1, controls, length=60)
+    data = data.replace(u=data.u[:, :1].repeat(60, axis=1))
+    model = Job(data, settings).model()
+    exact = copy.deepcopy(model).double()
+    flat, exact_flat, batch = flatten(model), flatten(exact), np.arange(len(data))
+    ours = Fused(model, flat, data, settings)
+    truth = Reference(exact, exact_flat, data, settings, tolerance=1e-10)
+    assert ours(batch, length) == pytest.approx(truth(batch, length), rel=1e-4)
+    assert ours.work.nodes.argmax() < length / 2, "the steps were not long"
+    for found, wanted in zip(model.parameters(), exact.parameters(), strict=True):
+        assert (found.grad - wanted.grad).norm() <= 5e-4 * wanted.grad.norm()
+    np.testing.assert_allclose(
+        ours.states(batch, 60), truth.states(batch, 60), rtol=1e-4, atol=1e-4
+    )
+
+
+def test_an_overflow_leaves_nothing_behind_in_the_kernel():
+    data, settings = uneven(1, 0, length=30), Settings()
+    flat = flatten(model := Job(data, settings).model())
+    objective, batch, weights = Fused(model, flat, data, settings), np.arange(9), flat.data.clone()
+    objective(batch, 30)
+    before = flat.grad.clone()
+    flat.data *= 1e30
+    assert not np.isfinite(objective(batch, 30)[0])
+    flat.data.copy_(weights)
+    objective(batch, 30)
+    assert torch.equal(flat.grad, before)
+
+
+def test_dense_output_is_of_fourth_order_and_ends_on_the_step():
+    a, c = TSIT5.a, TSIT5.c
+    b = TSIT5.dense @ 0.3 ** np.arange(1, 6)
+    found = [b.sum(), 2 * b @ c, 6 * b @ a @ c, 4 * b @ c**3, 24 * b @ a @ a @ c]
+    assert found == pytest.approx(0.3 ** np.array([1, 2, 3, 4, 4]), abs=1e-9)
+    assert TSIT5.dense.sum(axis=1) == pytest.approx(TSIT5.b, abs=1e-9)
 
 
 @pytest.mark.parametrize("order", [1, 2])

@@ -90,7 +90,8 @@ class Ensemble:
             links[m, range(1, n, 2), range(0, n, 2)] = 1
         self.links, self.a = like.new_tensor(links), like.new_tensor(TSIT5.a)
         distinct = {digest: i for i, digest in enumerate(d.digest() for d in data)}
-        prepared = [arrays(data[i], models[0].context) for i in distinct.values()]
+        context, substeps = models[0].context, self.settings.substeps
+        prepared = [arrays(data[i], context, substeps) for i in distinct.values()]
         self.seen, self.x, self.mask, self.controls, dt = (
             like.new_tensor(np.stack(parts)) for parts in zip(*prepared, strict=True)
         )
@@ -129,8 +130,10 @@ class Ensemble:
             mu, spread = self._apply(layers[:3], self.seen[at]).chunk(2, dim=-1)
             log_sigma = bounded(spread)
             h0 = mu + log_sigma.exp() * epsilon * self.used
-            controls, dt = self.controls[at][:, :, : length - 1], self.dt[: length - 1]
+            steps = (length - 1) * s.substeps
+            controls, dt = self.controls[at][:, :, :steps], self.dt[:steps]
             h = Rollout.apply(field, h0, controls, self.links, self.a, dt, self.width)
+            h = h[:, :, :: s.substeps]
             predicted = self._apply(layers[3:], h.flatten(1, 2)).unflatten(1, weight.shape)
             mask = self.mask[at][:, :, :length] * weight[..., None]
             error = reconstruction_error(predicted, self.x[at][:, :, :length], mask)

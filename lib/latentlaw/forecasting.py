@@ -23,7 +23,7 @@ def extended(history: Trajectories, t: ArrayLike, u: ArrayLike | None) -> Trajec
     if first < 0 or not np.allclose(times[:overlap], history.t[first:], rtol=1e-14, atol=1e-12):
         raise ValueError(f"t must continue the history, which ends at {history.t[-1]:.15g}")
     if u is None:
-        if np.any(history.u != history.u[:, :1]):
+        if not control.constant(history.u):
             raise ValueError(
                 f"the control ends at {history.t[-1]:.15g}; a forecast needs u at every time in t"
             )

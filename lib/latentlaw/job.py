@@ -73,6 +73,6 @@ class Job:
         """A rough cost on one laptop core, from the number of samples that pass through."""
         s, samples = self.settings, np.sum(self.data.split == "train") * len(self.data.t)
         networks = s.latent_dim // 2 if s.order == 2 else 1
-        each = 4.2e-7 * (s.width / 64) ** 2 + 3e-7 * networks * (s.field_width / 16) ** 2 + 8e-8
+        each = 2.5e-7 * (s.width / 64) ** 2 + 3e-7 * networks * (s.field_width / 16) ** 2 + 8e-8
         guide = 0.2 * min(100, s.epochs) * (s.guide != "none")
         return float(s.epochs * samples * each * (1 if self.fused else 60) + guide + 0.1)

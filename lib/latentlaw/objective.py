@@ -13,6 +13,9 @@ from latentlaw.ode.rollout import Flow
 from latentlaw.settings import Settings
 from latentlaw.trajectories import Trajectories
 
+TOLERANCE = 1e-6
+"""For a step over several samples, which the CPU kernel takes where the control is constant."""
+
 
 def flatten(model: nn.Module) -> nn.Parameter:
     """One vector that shares its memory, and its gradient's, with all of a model's weights."""
@@ -25,14 +28,14 @@ def flatten(model: nn.Module) -> nn.Parameter:
     return flat
 
 
-def arrays(scaled: Trajectories, context: int) -> cpu.Arrays:
-    """What a fixed-step kernel needs of a data set."""
+def arrays(scaled: Trajectories, context: int, substeps: int) -> cpu.Arrays:
+    """What a kernel needs of a data set."""
     parts = (
         encoder_input(scaled, context),
         np.nan_to_num(scaled.x),
         scaled.mask,
-        control.at_stages(control.pieces(scaled.t, scaled.u, scaled.hold)),
-        np.diff(scaled.t),
+        control.at_stages(control.pieces(scaled.t, scaled.u, scaled.hold), substeps),
+        np.repeat(np.diff(scaled.t) / substeps, substeps),
     )
     return cpu.Arrays(*(np.ascontiguousarray(part, dtype=np.float32) for part in parts))
 
@@ -70,8 +73,9 @@ class Fused:
         nets = model.field.nets
         flow = Flow(describe(nets[0]), len(nets), settings.latent_dim, settings.order - 1)
         self.nets = describe(model.encoder), flow, describe(model.decoder)
-        self.work = cpu.workspace(*self.nets, len(scaled.t))
-        self.arrays = arrays(scaled, model.context)
+        self.arrays = arrays(scaled, model.context, settings.substeps)
+        self.work = cpu.workspace(*self.nets, len(self.arrays.dt) + 1)
+        self.tolerance = TOLERANCE * (settings.substeps == 1 and control.constant(scaled.u))
 
     def _run(
         self, batch: np.ndarray, length: int, epsilon: np.ndarray | None, learn: bool, kept: int
@@ -81,7 +85,7 @@ class Fused:
         visited = np.empty((kept, length, n), np.float32)
         terms = cpu.loss(
             *self.nets, self.theta, self.slope, self.arrays, batch, length, epsilon, beta, width,
-            self.work, visited, learn,
+            self.tolerance, self.work, visited, learn,
         )  # fmt: skip
         return terms, visited
 

@@ -47,6 +47,7 @@ class Settings:
     prior_width: float = 1.0  # sigma_h
     epsilon: float = 0.0  # standard deviation of the reparameterisation noise
     solver: str = "fused"
+    substeps: int = 1  # above 1, the fused solver takes this many steps for each sample
     seed: int = 0
     start: int = 0  # which of the seed's independent initialisations
 
@@ -63,7 +64,7 @@ class Settings:
         for name, allowed in CHOICES.items():
             if getattr(self, name) not in allowed:
                 raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
-        for name in ("latent_dim", "width", "field_width", "batch_size"):
+        for name in ("latent_dim", "width", "field_width", "batch_size", "substeps"):
             require_integer(name, getattr(self, name), 1)
         for name in ("seed", "start"):
             require_integer(name, getattr(self, name), 0)

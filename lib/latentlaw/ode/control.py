@@ -8,12 +8,17 @@ from scipy.interpolate import make_interp_spline
 from latentlaw.ode.tableau import STAGES, TSIT5
 
 
+def constant(u: np.ndarray) -> bool:
+    """Whether every trajectory keeps its first control, or has none."""
+    return bool(np.all(u == u[:, :1]))
+
+
 def pieces(t: np.ndarray, u: np.ndarray, hold: bool, degree: int = 5) -> np.ndarray:
     """Polynomial coefficients (K, I - 1, C, degree + 1), in the fraction of each interval.
 
     A smooth control is a spline of odd `degree`; a held or constant one keeps its last sample.
     """
-    if hold or np.all(u == u[:, :1]):
+    if hold or constant(u):
         return u[:, :-1, :, None]
     degree = min(degree, len(t) - 1 - len(t) % 2)
     spline = make_interp_spline(t, u, k=degree, axis=1)

@@ -6,8 +6,8 @@ import numpy as np
 
 from latentlaw.ode import layers, rollout
 from latentlaw.ode.layers import Net, output_at, slot_size
-from latentlaw.ode.rollout import CHUNK, Flow
-from latentlaw.ode.simd import LANES, Pointer, kernel, load, pointer, store
+from latentlaw.ode.rollout import CHUNK, Flow, Path
+from latentlaw.ode.simd import LANES, Pointer, inlined, kernel, load, pointer, store
 from latentlaw.ode.tableau import STAGES
 from latentlaw.settings import LOG_SIGMA_LIMIT
 
@@ -18,8 +18,8 @@ class Arrays(NamedTuple):
     seen: np.ndarray  # (K, encoder inputs)
     x: np.ndarray  # (K, I, J)
     mask: np.ndarray  # (K, I, J), 1 where observed
-    controls: np.ndarray  # (K, I - 1, STAGES, C)
-    dt: np.ndarray  # (I - 1,)
+    controls: np.ndarray  # (K, intervals, STAGES, C)
+    dt: np.ndarray  # (intervals,), of which a whole number lie between two samples
 
 
 class Workspace(NamedTuple):
@@ -30,10 +30,12 @@ class Workspace(NamedTuple):
     states: np.ndarray
     adjoints: np.ndarray
     stages: np.ndarray
+    tugs: np.ndarray
+    nodes: np.ndarray
 
 
 def workspace(encoder: Net, flow: Flow, decoder: Net, length: int) -> Workspace:
-    """Scratch memory for trajectories of up to `length` samples, aligned to cache lines."""
+    """Scratch memory for trajectories of up to `length` grid nodes, aligned to cache lines."""
 
     def rows(count: int) -> np.ndarray:
         block = np.zeros((count + 1) * LANES, np.float32)
@@ -50,7 +52,14 @@ def workspace(encoder: Net, flow: Flow, decoder: Net, length: int) -> Workspace:
         states=rows(length * flow.latents),
         adjoints=rows(length * flow.latents),
         stages=rows((STAGES + 2) * flow.latents),
+        tugs=rows(length * STAGES * flow.latents),
+        nodes=np.zeros(length + 1, np.int64),
     )
+
+
+@inlined
+def _substeps(data: Arrays) -> int:
+    return len(data.dt) // (data.x.shape[1] - 1)
 
 
 @kernel
@@ -62,11 +71,11 @@ def _decode(
     n, size, out = net.inputs, slot_size(net), output_at(net)
     states, adjoints = pointer(work.states), pointer(work.adjoints)
     slots, deltas = pointer(work.decoded), pointer(work.deltas)
-    error = 0.0
+    error, apart = 0.0, _substeps(data) * n * LANES
     for i in range(length):
         slot, delta = slots + i % CHUNK * size, deltas + i % CHUNK * size
         for j in range(n):
-            store(slot + j * LANES, load(states + (i * n + j) * LANES))
+            store(slot + j * LANES, load(states + (i * apart + j * LANES)))
         layers.forward(net, weights, slot)
         for j in range(net.outputs):
             for lane in range(LANES):
@@ -77,7 +86,7 @@ def _decode(
         if learn:
             layers.backward(net, weights, slot, delta)
             for j in range(n):
-                store(adjoints + (i * n + j) * LANES, load(delta + j * LANES))
+                store(adjoints + (i * apart + j * LANES), load(delta + j * LANES))
             if i % CHUNK == CHUNK - 1 or i == length - 1:
                 layers.accumulate(net, gradient, slots, deltas, i % CHUNK + 1)
     return error
@@ -87,15 +96,16 @@ def _decode(
 def loss(
     encoder: Net, flow: Flow, decoder: Net, theta: np.ndarray, slope: np.ndarray, data: Arrays,
     batch: np.ndarray, length: int, epsilon: np.ndarray, beta: float, prior_width: float,
-    work: Workspace, visited: np.ndarray, learn: bool,
+    tolerance: float, work: Workspace, visited: np.ndarray, learn: bool,
 ) -> tuple[float, float]:  # fmt: skip
     """The mean squared error and the mean KL term of `batch` over its first `length` samples.
 
     With `learn`, `slope` receives the gradient of their sum, weighted by `beta`, with respect
     to `theta`. `visited` (any number, I, n) receives the first trajectories' latent states.
     """
-    n, count, steps = flow.latents, len(batch), length - 1
-    weights, gradient, dt = pointer(theta), pointer(slope), pointer(data.dt)
+    n, count, substeps = flow.latents, len(batch), _substeps(data)
+    path = Path(pointer(data.dt), (length - 1) * substeps, pointer(work.nodes))
+    weights, gradient, tugs = pointer(theta), pointer(slope), pointer(work.tugs)
     encoded, states, stages = pointer(work.encoded), pointer(work.states), pointer(work.stages)
     tape, deltas, adjoints = pointer(work.tape), pointer(work.deltas), pointer(work.adjoints)
     out, precision = output_at(encoder), 1 / prior_width**2
@@ -126,16 +136,19 @@ def loss(
                 states[j * LANES + lane] = mu + sigma * epsilon[first + min(lane, live - 1), j]
                 if lane < live:
                     divergence += (mu * mu + sigma * sigma) * precision / 2 - log_sigma
-        controls = pointer(data.controls)
-        rollout.forward(flow, weights, dt, steps, controls, pointer(offsets), states, tape, stages)
+        controls, lanes = pointer(data.controls), pointer(offsets)
+        steps = rollout.forward(
+            flow, weights, path, tolerance, controls, lanes, states, tape, stages
+        )
         for lane in range(min(live, len(visited) - first)):
             for i in range(length):
                 for j in range(n):
-                    visited[first + lane, i, j] = states[(i * n + j) * LANES + lane]
+                    visited[first + lane, i, j] = states[(i * substeps * n + j) * LANES + lane]
+        work.adjoints[: (path.intervals + 1) * n * LANES] = 0
         error += _decode(decoder, weights, gradient, data, chosen, live, length, scale, work, learn)
         if not learn:
             continue
-        rollout.backward(flow, weights, gradient, dt, steps, adjoints, tape, deltas, stages)
+        rollout.backward(flow, weights, gradient, path, steps, adjoints, tape, deltas, stages, tugs)
         for j in range(n):
             for lane in range(LANES):
                 at = out + j * LANES + lane

@@ -2,24 +2,26 @@
 
 One evaluation uses a *slot* of consecutive rows: inputs, both hidden layers, outputs. A slot of
 the same shape holds the loss's derivative with respect to each of them.
+
+Trained ReLU layers are mostly zero, so a unit that is zero in every lane is left out of the sums.
+That changes no result.
 """
 
 from typing import NamedTuple
 
+from latentlaw.ode.products import Units, outer, product, sums, unit
 from latentlaw.ode.simd import (
-    HALF,
     LANES,
     Pointer,
     Row,
     if_greater,
+    indices,
     inlined,
     kernel,
     load,
-    load_half,
+    nonzero,
     splat,
-    splat_half,
     store,
-    total,
 )
 
 
@@ -60,35 +62,6 @@ def tanh(x: Row) -> Row:
 
 
 @inlined
-def _product(
-    w: Pointer, across: int, along: int, x: Pointer, inputs: int, y: Pointer, outputs: int,
-    biased: bool,
-) -> None:  # fmt: skip
-    """y[o] = bias[o] + sum of w[o * across + i * along] x[i], four outputs at a time."""
-    blocked, bias = outputs - outputs % 4, w + inputs * outputs
-    for o in range(0, blocked, 4):
-        a = b = c = d = splat(0.0)
-        if biased:
-            a, b, c, d = splat(bias[o]), splat(bias[o + 1]), splat(bias[o + 2]), splat(bias[o + 3])
-        block = w + o * across
-        for i in range(inputs):
-            row, column = load(x + i * LANES), block + i * along
-            a = a + row * column[0]
-            b = b + row * column[across]
-            c = c + row * column[2 * across]
-            d = d + row * column[3 * across]
-        store(y + o * LANES, a)
-        store(y + (o + 1) * LANES, b)
-        store(y + (o + 2) * LANES, c)
-        store(y + (o + 3) * LANES, d)
-    for o in range(blocked, outputs):
-        a = splat(bias[o]) if biased else splat(0.0)
-        for i in range(inputs):
-            a = a + load(x + i * LANES) * w[o * across + i * along]
-        store(y + o * LANES, a)
-
-
-@inlined
 def _step(x: Row) -> Row:
     """ReLU's slope. Selecting in place instead would compile to slow masked stores."""
     return if_greater(x, 0.0, 1.0, 0.0)
@@ -96,24 +69,32 @@ def _step(x: Row) -> Row:
 
 @inlined
 def _activate(y: Pointer, rows: int, relu: int) -> None:
-    if relu:
-        for o in range(rows):
-            value = load(y + o * LANES)
-            store(y + o * LANES, value * _step(value))
-    else:
-        for o in range(rows):
-            store(y + o * LANES, tanh(load(y + o * LANES)))
+    for o in range(rows):
+        value = load(y + o * LANES)
+        store(y + o * LANES, value * _step(value) if relu else tanh(value))
 
 
 @inlined
-def _deactivate(y: Pointer, dy: Pointer, rows: int, relu: int) -> None:
-    if relu:
-        for o in range(rows):
-            store(dy + o * LANES, load(dy + o * LANES) * _step(load(y + o * LANES)))
-    else:
-        for o in range(rows):
-            value = load(y + o * LANES)
-            store(dy + o * LANES, load(dy + o * LANES) * (1.0 - value * value))
+def _deactivate(y: Pointer, dy: Pointer, units: Units, relu: int) -> None:
+    for o in range(units[1]):
+        at = unit(units[0], o) * LANES
+        value = load(y + at)
+        store(dy + at, load(dy + at) * (_step(value) if relu else 1.0 - value * value))
+
+
+@inlined
+def _live(net: Net, y: Pointer, count: int, room: Pointer) -> Units:
+    """A hidden layer's units that are not zero throughout `count` slots; with no `room`, all."""
+    if room is None:
+        return room, net.width
+    found = 0
+    for o in range(net.width):
+        row = load(y + o * LANES)
+        for slot in range(1, count):
+            row = row + load(y + (slot * slot_size(net) + o * LANES))
+        room[found] = o
+        found += nonzero(row)
+    return room, found
 
 
 @inlined
@@ -131,78 +112,52 @@ def _rows(net: Net, slot: Pointer) -> tuple[Pointer, Pointer, Pointer]:
     return first, first + net.width * LANES, slot + output_at(net)
 
 
+@inlined
+def _forward(net: Net, weights: Pointer, slot: Pointer, room: Pointer, relu: int) -> None:
+    width, whole = net.width, (None, net.width)
+    (w1, w2, w3), (a, b, y) = _matrices(net, weights), _rows(net, slot)
+    product(w1, net.inputs, 1, slot, (None, net.inputs), a, whole, w1 + width * net.inputs)
+    _activate(a, width, relu)
+    product(w2, width, 1, a, _live(net, a, 1, room), b, whole, w2 + width * width)
+    _activate(b, width, relu)
+    product(
+        w3, width, 1, b, _live(net, b, 1, room), y, (None, net.outputs), w3 + width * net.outputs
+    )
+
+
 @kernel
 def forward(net: Net, weights: Pointer, slot: Pointer) -> None:
     """Fill a slot from its input rows."""
-    width = net.width
-    (w1, w2, w3), (a, b, y) = _matrices(net, weights), _rows(net, slot)
-    _product(w1, net.inputs, 1, slot, net.inputs, a, width, True)
-    _activate(a, width, net.relu)
-    _product(w2, width, 1, a, width, b, width, True)
-    _activate(b, width, net.relu)
-    _product(w3, width, 1, b, width, y, net.outputs, True)
+    if net.relu:
+        _forward(net, weights, slot, indices(net.width), 1)
+    else:
+        _forward(net, weights, slot, None, 0)
+
+
+@inlined
+def _backward(
+    net: Net, weights: Pointer, slot: Pointer, delta: Pointer, room_a: Pointer, room_b: Pointer,
+    relu: int,
+) -> None:  # fmt: skip
+    w1, w2, w3 = _matrices(net, weights)
+    (a, b, _), (da, db, dy) = _rows(net, slot), _rows(net, delta)
+    first, second = _live(net, a, 1, room_a), _live(net, b, 1, room_b)
+    product(w3, 1, net.width, dy, (None, net.outputs), db, second, None)
+    _deactivate(b, db, second, relu)
+    product(w2, 1, net.width, db, second, da, first, None)
+    _deactivate(a, da, first, relu)
+    product(w1, 1, net.inputs, da, first, delta, (None, net.inputs), None)
 
 
 @kernel
 def backward(net: Net, weights: Pointer, slot: Pointer, delta: Pointer) -> None:
     """Fill the derivatives in `delta` from its output rows."""
-    width = net.width
-    w1, w2, w3 = _matrices(net, weights)
-    (a, b, _), (da, db, dy) = _rows(net, slot), _rows(net, delta)
-    _product(w3, 1, width, dy, net.outputs, db, width, False)
-    _deactivate(b, db, width, net.relu)
-    _product(w2, 1, width, db, width, da, width, False)
-    _deactivate(a, da, width, net.relu)
-    _product(w1, 1, net.inputs, da, width, delta, net.inputs, False)
-
-
-@inlined
-def _deposit(out: Pointer, across: int, room: int, a: Row, b: Row, c: Row, d: Row) -> None:
-    out[0] += total(a)
-    if room > 1:
-        out[across] += total(b)
-    if room > 2:
-        out[2 * across] += total(c)
-    if room > 3:
-        out[3 * across] += total(d)
-
-
-@inlined
-def _outer(
-    out: Pointer, across: int, along: int, p: Pointer, p_rows: int, q: Pointer, q_rows: int,
-    count: int, stride: int,
-) -> None:  # fmt: skip
-    """out[i * across + j * along] += p[i] . q[j] over `count` slots, in blocks of 4 by 2.
-
-    A block that overhangs the edge repeats the last row and drops the result.
-    """
-    for i in range(0, p_rows, 4):
-        p0, p1 = p + i * LANES, p + min(i + 1, p_rows - 1) * LANES
-        p2, p3 = p + min(i + 2, p_rows - 1) * LANES, p + min(i + 3, p_rows - 1) * LANES
-        for j in range(0, q_rows, 2):
-            q0, q1 = q + j * LANES, q + min(j + 1, q_rows - 1) * LANES
-            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat_half(0.0)
-            for slot in range(count):
-                for half in range(2):
-                    at = slot * stride + half * HALF
-                    u, v = load_half(q0 + at), load_half(q1 + at)
-                    w, x = load_half(p0 + at), load_half(p1 + at)
-                    y, z = load_half(p2 + at), load_half(p3 + at)
-                    a0, a1, a2, a3 = a0 + u * w, a1 + u * x, a2 + u * y, a3 + u * z
-                    b0, b1, b2, b3 = b0 + v * w, b1 + v * x, b2 + v * y, b3 + v * z
-            corner = out + (i * across + j * along)
-            _deposit(corner, across, p_rows - i, a0, a1, a2, a3)
-            if j + 1 < q_rows:
-                _deposit(corner + along, across, p_rows - i, b0, b1, b2, b3)
-
-
-@inlined
-def _sums(out: Pointer, p: Pointer, rows: int, count: int, stride: int) -> None:
-    for i in range(rows):
-        row = splat(0.0)
-        for slot in range(count):
-            row = row + load(p + (slot * stride + i * LANES))
-        out[i] += total(row)
+    if net.relu:
+        for o in range(net.inputs, net.inputs + 2 * net.width):
+            store(delta + o * LANES, splat(0.0))
+        _backward(net, weights, slot, delta, indices(net.width), indices(net.width), 1)
+    else:
+        _backward(net, weights, slot, delta, None, None, 0)
 
 
 @kernel
@@ -211,9 +166,16 @@ def accumulate(net: Net, gradient: Pointer, slots: Pointer, deltas: Pointer, cou
     stride, width = slot_size(net), net.width
     w1, w2, w3 = _matrices(net, gradient)
     (a, b, _), (da, db, dy) = _rows(net, slots), _rows(net, deltas)
-    _outer(w1, net.inputs, 1, da, width, slots, net.inputs, count, stride)
-    _outer(w2, width, 1, db, width, a, width, count, stride)
-    _outer(w3, 1, width, b, width, dy, net.outputs, count, stride)
-    _sums(w1 + width * net.inputs, da, width, count, stride)
-    _sums(w2 + width * width, db, width, count, stride)
-    _sums(w3 + width * net.outputs, dy, net.outputs, count, stride)
+    inputs, outputs = (None, net.inputs), (None, net.outputs)
+    first, second = (indices(width), width), (indices(width), width)
+    if net.relu:
+        first, second = _live(net, a, count, first[0]), _live(net, b, count, second[0])
+    else:
+        for o in range(width):
+            first[0][o] = second[0][o] = o
+    outer(w1, net.inputs, 1, da, first, slots, inputs, count, stride)
+    outer(w2, width, 1, db, second, a, first, count, stride)
+    outer(w3, 1, width, b, second, dy, outputs, count, stride)
+    sums(w1 + width * net.inputs, da, first, count, stride)
+    sums(w2 + width * width, db, second, count, stride)
+    sums(w3 + width * net.outputs, dy, outputs, count, stride)

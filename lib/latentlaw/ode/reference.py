@@ -6,6 +6,7 @@ This is the only file that touches torchdiffeq's private names.
 from bisect import bisect_right
 from typing import Any
 
+import numpy as np
 import torch
 import torchdiffeq
 from torch import Tensor, nn
@@ -23,7 +24,7 @@ class _Tsit5(RKAdaptiveStepsizeODESolver):
         c_sol=torch.tensor(TSIT5.b),
         c_error=torch.tensor(TSIT5.error),
     )
-    mid = torch.tensor(TSIT5.midpoint)
+    mid = torch.tensor(TSIT5.dense @ 0.5 ** np.arange(1, 6))
 
 
 SOLVERS["tsitouras"] = _Tsit5

@@ -98,6 +98,26 @@ def _if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return vector(a, b, then, otherwise), emit
 
 
+def _nonzero(_: Any, value: Any) -> Any:
+    """Whether any lane is other than zero; NaN counts."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = ir.IntType(value.width)
+        lanes = builder.bitcast(builder.fcmp_unordered("!=", args[0], value.llvm(None)), bits)
+        return builder.icmp_unsigned("!=", lanes, bits(0))
+
+    return types.boolean(value), emit
+
+
+def _indices(_: Any, count: Any) -> Any:
+    """Room for `count` integers on the stack, until the calling kernel returns."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.alloca(context.get_value_type(types.intp), args[0])
+
+    return types.CPointer(types.intp)(types.intp), emit
+
+
 def _pointer(_: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return context.make_array(array)(context, builder, args[0]).data
@@ -115,6 +135,8 @@ def _advance(_: Any, start: Any, count: Any) -> Any:
 store: Any = intrinsic(_store)
 total: Any = intrinsic(_total)
 if_greater: Any = intrinsic(_if_greater)
+nonzero: Any = intrinsic(_nonzero)
+indices: Any = intrinsic(_indices)
 pointer: Any = intrinsic(_pointer)
 advance: Any = intrinsic(_advance)
 

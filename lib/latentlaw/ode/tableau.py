@@ -28,13 +28,21 @@ class Tableau:
         return self.a[-1]
 
     @property
-    def midpoint(self) -> np.ndarray:
-        """Weights that give the state at half a step, from the order conditions up to four."""
+    def dense(self) -> np.ndarray:
+        """Weights (stages, 5) of s, s^2, ... s^5 that give the state at a share s of a step.
+
+        They meet the order conditions up to four, and those of order five as nearly as they can.
+        """
         a, c = self.a, self.c
-        trees = [c**0, c, c**2, a @ c, c**3, c * (a @ c), a @ c**2, a @ a @ c]
-        orders = np.array([1, 2, 3, 3, 4, 4, 4, 4])
-        densities = np.array([1, 2, 3, 6, 4, 8, 12, 24])
-        return np.linalg.lstsq(np.array(trees), 0.5**orders / densities, rcond=1e-10)[0]
+        ac = a @ c
+        trees = [c**0, c, c**2, ac, c**3, c * ac, a @ c**2, a @ ac]
+        fifth = [c**4, c**2 * ac, c * (a @ c**2), c * (a @ ac), ac**2]
+        fifth += [a @ c**3, a @ (c * ac), a @ a @ c**2, a @ a @ ac]
+        orders = np.array([1, 2, 3, 3, 4, 4, 4, 4] + [5] * 9)
+        densities = np.array([1, 2, 3, 6, 4, 8, 12, 24, 5, 10, 15, 30, 20, 20, 40, 60, 120])
+        weight = np.where(orders < 5, 1, 1e-5)[:, None]
+        wanted = (orders[:, None] == np.arange(1, 6)) / densities[:, None]
+        return np.linalg.lstsq(weight * np.array(trees + fifth), weight * wanted)[0]
 
 
 _ROWS = [
@@ -59,4 +67,4 @@ TSIT5 = Tableau(
 )  # fmt: skip
 
 STAGES = 6
-"""Field evaluations in a fixed step: the seventh stage serves only the error estimate."""
+"""Field evaluations in a step: its seventh stage is the next step's first."""
