@@ -43,13 +43,14 @@ lab)
     ;;
 bench)
     shift
-    [ "${1:-}" != width ] || exec "$python" "$root/tests/benchmarks/width.py"
-    install requirements-bench.lock
-    exec "$python" "$root/tests/benchmarks/step.py" "$@"
+    case "${1:-}" in
+    width | budget | notebooks | profiles | recordings) ;;
+    *) install requirements-bench.lock ;;
+    esac
+    exec "$python" "$root/tests/benchmarks" "$@"
     ;;
-refresh)
-    shift
-    exec "$python" -m latentlaw.companion.runner "$root" --refresh "$@"
+refresh | sweeps)
+    exec "$python" -m latentlaw.companion.runner "$root" --command "$@"
     ;;
 *)
     exec "$python" -m latentlaw.companion.runner "$root" "$@"

@@ -26,12 +26,14 @@ import latentlaw as ll
 import numpy as np
 import torch
 from latentlaw import dimension, sweeps
-from latentlaw.companion import plots, sketches
+from latentlaw.companion import animation, plots, sketches
 from latentlaw.companion.run import Run
+from latentlaw.job import Job
 from latentlaw.model import Model
 from latentlaw.objective import Fused, Reference, flatten
 from latentlaw.scales import Scales
 from latentlaw.scoring import affine_map, design
+from latentlaw.systems import toys
 
 run = Run.of(globals())
 figure, ax = plots.row(1, "Fig. 1. The model", height=2.6)
@@ -93,7 +95,7 @@ print(f"L = {error:.3f} + {settings.beta} * {kl:.3f}")
 # \frac{\partial L}{\partial\zeta}=-\int_{t_1}^{t_0}a\,\frac{\partial f}{\partial\zeta}\,dt .$$
 #
 # (The paper's Eq. 6 omits the minus sign.) One can also backpropagate through the solver's steps.
-# Our default does that for fixed Tsit5 steps, in one compiled kernel, and is far faster. All three
+# Our default does that for Tsit5 steps in one compiled kernel, and is far faster. All three
 # must agree.
 
 
@@ -158,8 +160,18 @@ axes[2].set(xlabel="position", ylabel="velocity", title="after one affine map, o
 run.show(figure, "toy_concepts")
 
 # %% [markdown]
-# The velocity was never observed, and there it is.
-#
+# The velocity was never observed, and there it is. To watch it appear, release the oscillator from a
+# square grid of positions and velocities, and see where the encoder puts them as the same networks
+# train. Latents that are mixtures of the true variables turn the square into a parallelogram.
+
+# %% tags=["nbval-ignore-output"]
+axis = np.linspace(-1, 1, 11)
+square = np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1).reshape(-1, 2)
+grid = toys.release(square, data.t).data
+film = animation.straightening(Job(data, fit.settings), grid, square, ["position", "velocity"])
+run.play(film, "toy_straightening")
+
+# %% [markdown]
 # ## Two ways to keep score
 #
 # The paper's Eqs. 33 and 34 fit each latent $h_j$, and each component $f_j$ of the field, as a

@@ -161,3 +161,9 @@ if found.law and found.law.kind == "angles":
 # %%
 study.save()
 study.comparison()
+
+# %% [markdown]
+# Those are the starts with the lowest validation loss. Here are all of them, on the same data.
+
+# %%
+study.spread()

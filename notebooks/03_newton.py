@@ -137,3 +137,9 @@ found.constants()
 # %%
 study.save()
 study.comparison()
+
+# %% [markdown]
+# Those are the starts with the lowest validation loss. Here are all of them, on the same data.
+
+# %%
+study.spread()

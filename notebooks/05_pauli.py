@@ -124,6 +124,12 @@ study.save()
 study.comparison()
 
 # %% [markdown]
+# Those are the starts with the lowest validation loss. Here are all of them, on the same data.
+
+# %%
+study.spread()
+
+# %% [markdown]
 # From densities and potentials alone:
 
 # %%

@@ -22,8 +22,6 @@ out: str = ""  # the folder that the other notebooks wrote to
 # %%
 from latentlaw.companion import plots, report
 from latentlaw.companion.run import Run
-from latentlaw.companion.study import Study, prepare
-from latentlaw.paper import CASES
 
 run = Run.of(globals())
 if run.trains:
@@ -32,12 +30,8 @@ if run.trains:
         "Gathered from the other notebooks:", *report.provenance(results) or ["nothing"], sep="\n"
     )
 else:
-    studies = [Study(name, run) for name in CASES]
-    prepare(*studies)
-    for study in studies:
-        if "law" in run.published()["cases"][study.name]:
-            study.discover()
-    results = {study.name: study.results() for study in studies}
+    results = run.published()["cases"]
+    print("From data/results.json. Each system's notebook recomputes its rows from the weights.")
 report.table1(results)
 
 # %% [markdown]
@@ -51,13 +45,23 @@ report.table1(results)
 #
 # The paper's measure refits its linear map at every position. The strict one allows a single map,
 # and reports the worst true variable; near 1, that variable is missing. Our target for the concepts
-# is 0.05, or 0.15 for Pauli.
+# is 0.05, or 0.15 for Pauli. Large marks are the starts with the lowest validation loss, and ticks
+# are the others.
 
 # %%
-figure, axes = plots.row(2, "The paper's measure beside the strict one", height=3.8)
+figure, axes = plots.row(2, "The paper's measure beside the strict one", height=4.4)
 plots.measures(axes, results)
 run.show(figure, "table1_measures")
 report.details(results)
+
+# %% [markdown]
+# ## How much is luck?
+#
+# Each first-order recipe is trained from several seeds of the networks, on the same data. The last
+# column counts the seeds that meet Table 1 and the strict target at once.
+
+# %%
+report.spread(results)
 
 # %%
 if run.folder:

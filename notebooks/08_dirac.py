@@ -133,3 +133,9 @@ if coupled:
 # %%
 study.save()
 study.comparison()
+
+# %% [markdown]
+# Those are the starts with the lowest validation loss. Here are all of them, on the same data.
+
+# %%
+study.spread()

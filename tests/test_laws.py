@@ -11,16 +11,10 @@ from latentlaw.laws.search import search
 from latentlaw.laws.simulation import simulate
 from latentlaw.laws.terms import Form, Term, product, sinusoid
 from latentlaw.paper import LAW_TARGET
+from latentlaw.robustness.truths import TRUE, h1, h2, t, terms, u
 
 slow = pytest.mark.slow
-t = sympy.Symbol("t")
-u, (h1, h2, h3) = sympy.Symbol("u"), (sympy.Function(f"h{i}")(t) for i in (1, 2, 3))
-TRUE = {
-    "newton": ([u**2 / h1**3 - 1 / h1**2], h1),
-    "schrodinger": ([u * h1], h1**2),
-    "pauli": ([(u + 1) * h1, (u - 1) * h2], h1**2 + h2**2),
-    "dirac": ([(3.5 - u) * h2, (u - 1.5) * h1], h1**2 + h2**2),
-}
+h3 = sympy.Function("h3")(t)
 
 
 def plain(experiment):
@@ -32,10 +26,7 @@ def plain(experiment):
 def assert_law(law, equations, readout, tolerance=1e-3):
     assert law is not None
     for found, wanted in zip(law.equations + law.readout, [*equations, readout], strict=True):
-        found, wanted = (sympy.expand(e).as_coefficients_dict() for e in (found.rhs, wanted))
-        assert {k: float(v) for k, v in found.items()} == pytest.approx(
-            {k: float(v) for k, v in wanted.items()}, rel=tolerance
-        )
+        assert terms(found.rhs) == pytest.approx(terms(wanted), rel=tolerance)
 
 
 def assert_orbits(law, periods=(365.26, 686.97959), radius=1.52366231):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jupytext
 import pytest
-from latentlaw.companion import parameters, report
+from latentlaw.companion import parameters
 from latentlaw.companion.run import Run
 
 SOURCES = sorted((Path(__file__).parents[1] / "notebooks").glob("*.py"))
@@ -65,6 +65,8 @@ def test_a_misspelt_or_impossible_parameter_names_itself(root):
         Run(beta=-1)
     with pytest.raises(ValueError, match="committed files"):
         Run(out=str(root))
+    with pytest.raises(ValueError, match="committed files"):
+        Run(out=str(root / "data"))
 
 
 def test_any_training_parameter_makes_a_notebook_train():
@@ -88,16 +90,3 @@ def test_papermill_trains_with_the_values_given_from_any_directory(root, tmp_pat
     for recipe in result["recipes"].values():
         assert (recipe["settings"]["beta"], recipe["settings"]["seed"]) == (0.01, 3)
         assert list(recipe["losses"]) == ["2"]
-
-
-def test_published_tables_are_those_of_results_json(root):
-    results = json.loads((root / "data" / "results.json").read_text())["cases"]
-    table1, details = report.table1(results).markdown(), report.details(results).markdown()
-    assert table1 in (root / "README.md").read_text()
-    assert (root / "figures" / "table1.md").read_text() == table1
-    assert (root / "figures" / "table1_strict.md").read_text() == details
-    shown = jupytext.read(root / "notebooks" / "07_table1.ipynb")
-    outputs = [
-        o.get("data", {}).get("text/markdown") for c in shown.cells for o in c.get("outputs", [])
-    ]
-    assert table1 in outputs and details in outputs

@@ -3,8 +3,7 @@ import zipfile
 import latentlaw as ll
 import numpy as np
 import pytest
-import scipy.io
-import sympy
+from benchmarks import recordings
 from latentlaw import runs
 from latentlaw.baseline import DelayModel
 from latentlaw.recordings.windows import cut
@@ -14,11 +13,6 @@ from latentlaw.tables import Table
 
 slow = pytest.mark.slow
 NAME = r"$a_b$ | \x (°)"
-
-
-def sine_coefficient(law):
-    (sine,) = law.equations[0].rhs.atoms(sympy.sin)
-    return float(law.equations[0].rhs.coeff(sine))
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +27,7 @@ def pendulum():
 def test_a_noisy_jittered_recording_with_gaps_gives_its_law(pendulum):
     recording, found = pendulum
     assert found.dimension == 2
-    assert sine_coefficient(found.law) == pytest.approx(-9.81, rel=0.01)
+    assert recordings.sine_coefficient(found.law) == pytest.approx(-9.81, rel=0.01)
     assert found.law.frequencies == pytest.approx([9.81**0.5 / (2 * np.pi)], rel=0.01)
     assert found.forecasts.errors["law"][0] < 0.02 < found.forecasts.errors["networks"][0]
     assert "linear delay model" in repr(found)
@@ -107,51 +101,33 @@ def test_lynx_and_hare_is_too_short(realdata):
 
 @slow
 def test_the_rig_pendulum_gives_a_sine_law_and_its_velocity(realdata):
-    cells = scipy.io.loadmat(realdata / "SinglePendulumDataForParameterEstimation.mat")
-    angle, velocity = np.hstack([*cells["Y_id"].ravel(), *cells["Y_vad"].ravel()])
-    recording = ll.Recording(0.001 * np.arange(len(angle)), angle)
-    found, test = ll.discover(recording), cut(recording).blocks[-1].rows
-    r2 = (
-        1
-        - np.mean((found.concepts(recording)[0, test, 1] - velocity[test]) ** 2)
-        / velocity[test].var()
-    )
-    print(found, f"velocity R2 {r2:.5f}", sep="\n")
-    assert found.dimension == 2 and r2 > 0.99
-    assert sine_coefficient(found.law) == pytest.approx(64.22, rel=0.01)
+    found, figures = recordings.rig(realdata)
+    assert found.dimension == 2 and figures["r2"] > 0.99
+    assert figures["sine"] == pytest.approx(64.22, rel=0.01)
 
 
 @slow
 def test_the_wilberforce_gyroscope_reveals_a_second_oscillator(realdata):
-    columns = {"time": "Time since start in ms", "observed": "GYROSCOPE Z (rad/s)"}
-    found = ll.discover(ll.read(realdata / "wilberforce_bat2.csv", rows=(1092, 2576), **columns))
-    print(found, found.law.frequencies, sep="\n")
+    found, figures = recordings.wilberforce(realdata)
     assert found.dimension == 4
-    assert found.law.frequencies == pytest.approx([0.410e-3, 0.543e-3], rel=0.02)
+    assert figures == pytest.approx({"slow": 0.410, "fast": 0.543}, rel=0.02)
 
 
 @slow
 @pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1000, 0), (1, 1.7e9)])
 def test_a_pendulum_with_gaps_gives_one_law_in_any_unit_of_time(realdata, unit, origin):
-    read = ll.read(realdata / "real_pend_h_1.txt", time=1, observed=2)
-    found = ll.discover(ll.Recording(origin + unit * read.t, read.x))
-    print(found)
+    found, figures = recordings.gaps(realdata, unit, origin)
     assert found.law.form.size == 4
-    assert sine_coefficient(found.law) * unit**2 == pytest.approx(-1.356, rel=0.01)
+    assert figures["sine"] == pytest.approx(-1.356, rel=0.01)
 
 
 @slow
 def test_the_tanks_are_forecast_over_a_whole_new_run(realdata):
-    estimation, validation = (
-        ll.read(realdata / "cascaded_tanks.csv", dt=4, observed=f"y{run}", control=f"u{run}")
-        for run in ("Est", "Val")
-    )
-    found = ll.discover(estimation)
-    error = np.sqrt(np.mean((found.predict(validation, context=50)[0] - validation.x)[50:] ** 2))
-    print(found, f"free-run RMSE {error:.3f}", sep="\n")
-    assert error < 0.55
+    found, figures = recordings.tanks(realdata)
+    assert figures["rmse"] < 0.55
+    driven = ll.read(realdata / "cascaded_tanks.csv", dt=4, observed="yVal", control="uVal")
     with pytest.raises(ValueError, match="control ends"):
-        found.forecast(validation, [5000.0])
+        found.forecast(driven, [5000.0])
 
 
 def test_the_published_real_sky_has_both_years_and_follows_mars(root):

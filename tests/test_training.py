@@ -32,14 +32,14 @@ def test_the_test_split_never_reaches_training(toy):
 
 def test_discovering_code_never_imports_the_answer(root):
     package = root / "lib" / "latentlaw"
-    knowing = {"systems", "companion", "scoring.py", "paper.py", "__init__.py"}
+    knowing = {"systems", "companion", "robustness", "scoring.py", "paper.py", "__init__.py"}
     for path in package.rglob("*.py"):
         if path.relative_to(package).parts[0] in knowing:
             continue
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 words = set(ast.unparse(node).replace(".", " ").replace(",", " ").split())
-                assert not words & {"systems", "scoring", "paper", "companion"}, path
+                assert not words & {"systems", "scoring", "paper", "companion", "robustness"}, path
             if isinstance(node, ast.Constant):
                 assert node.value not in ll.systems.SYSTEMS, path
 

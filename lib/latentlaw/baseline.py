@@ -35,13 +35,10 @@ class DelayModel:
             for cutoff in (1e-10, 1e-4, 1e-2):
                 weights = np.linalg.lstsq(design / norms, wanted, rcond=cutoff)[0]
                 models.append(cls(delays, weights / norms[:, None]))
-        spread = np.nanstd(train.x, axis=(0, 1))
-        errors = [
-            forecast_error(m.predict(validation, context), validation, context) for m in models
-        ]
-        return models[
-            int(np.argmin([np.sum(np.nan_to_num(e / spread, nan=1e99) ** 2) for e in errors]))
-        ]
+        return min(
+            models,
+            key=lambda m: relative_error(m.predict(validation, context), validation, context),
+        )
 
     @np.errstate(all="ignore")
     def predict(self, data: Trajectories, context: int) -> np.ndarray:
@@ -60,3 +57,11 @@ def forecast_error(predicted: np.ndarray, data: Trajectories, context: int) -> n
     return np.sqrt(
         np.mean((predicted - data.x)[:, context:] ** 2, axis=(0, 1), where=data.mask[:, context:])
     )
+
+
+@np.errstate(all="ignore")
+def relative_error(predicted: np.ndarray, data: Trajectories, context: int) -> float:
+    """`forecast_error` as a share of each variable's spread, in one RMS; infinite for a NaN."""
+    spread = np.nanstd(data.x, axis=(0, 1)) + 1e-300
+    error = np.sqrt(np.mean((forecast_error(predicted, data, context) / spread) ** 2))
+    return float(np.inf if np.isnan(error) else error)

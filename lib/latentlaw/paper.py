@@ -99,10 +99,11 @@ class Profile:
     count: int | None  # None is the paper's
     steps: int  # for each network that `discover` trains on a recording
     minutes: float  # for all notebooks on one core, roughly
+    starts: int = 1  # of each first-order recipe, at the paper's dimension
 
 
 PROFILES = {
-    "smoke": Profile({"paper": 0.002, "priors": 0.002, "improved": 0.01}, 64, 12, 5),
-    "standard": Profile({"paper": 0.04, "priors": 0.05, "improved": 0.3}, None, 3000, 26),
-    "paper": Profile({"paper": 1, "priors": 1, "improved": 1}, None, 3000, 140),
+    "smoke": Profile({"paper": 0.002, "priors": 0.002, "improved": 0.01}, 64, 12, 4),
+    "standard": Profile({"paper": 0.04, "priors": 0.05, "improved": 0.3}, None, 3000, 20),
+    "paper": Profile({"paper": 1, "priors": 1, "improved": 1}, None, 3000, 135, 3),
 }

@@ -13,6 +13,8 @@ from typing import Any
 from uuid import uuid4
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_name
+from loky import cpu_count
 
 FORMAT = 1
 
@@ -32,9 +34,19 @@ def atomic(path: str | Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: str | Path, text: str) -> None:
+def discard_partial(folder: Path) -> None:
+    """Remove the temporary files of writes that were killed. No writer may be at work there."""
+    for path in folder.rglob(f".{'[0-9a-f]' * 32}.partial*"):
+        path.unlink()
+
+
+def write_bytes(path: str | Path, content: bytes) -> None:
     with atomic(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_bytes(content)
+
+
+def write_text(path: str | Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def write_json(path: str | Path, content: Any) -> None:
@@ -84,3 +96,7 @@ def read_archive(path: str | Path) -> dict[str, Any]:
 def versions() -> dict[str, str]:
     packages = ("latentlaw", "torch", "numpy", "numba", "scipy")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
+
+
+def machine() -> str:
+    return f"{cpu_count()} cores of {platform.machine()} ({get_host_cpu_name()})"

@@ -1,11 +1,13 @@
 """Train many models side by side, saving each as it goes."""
 
+import io
 import math
 import sys
 import warnings
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -35,10 +37,12 @@ class _Progress:
         self.job, self.cost = job, job.expected_seconds()
         self.path = Path(folder, job.key()) if folder else None
         self.outcome: Outcome = {}
-        if self.path and self.path.with_suffix(".fit").exists():
-            self.outcome = Fit.from_dict(runs.read_archive(self.path.with_suffix(".fit")))
-        elif self.path and self.path.with_suffix(".pt").exists():
-            self.outcome = torch.load(self.path.with_suffix(".pt"), job.device, weights_only=True)
+        if self.path:  # in this order, as another run may be replacing the one by the other
+            with suppress(FileNotFoundError):
+                state = self.path.with_suffix(".pt")
+                self.outcome = torch.load(state, job.device, weights_only=True)
+            with suppress(FileNotFoundError):
+                self.outcome = Fit.from_dict(runs.read_archive(self.path.with_suffix(".fit")))
 
     @property
     def left(self) -> float:
@@ -50,8 +54,8 @@ class _Progress:
     def update(self, outcome: Outcome) -> None:
         self.outcome = outcome
         if self.path and isinstance(outcome, dict):
-            with runs.atomic(self.path.with_suffix(".pt")) as partial, partial.open("wb") as file:
-                torch.save(outcome, file)
+            torch.save(outcome, content := io.BytesIO())  # torch would hide a full disk's error
+            runs.write_bytes(self.path.with_suffix(".pt"), content.getvalue())
         elif self.path and isinstance(outcome, Fit) and self.job.standard:
             outcome.save(self.path.with_suffix(".fit"))
             self.path.with_suffix(".pt").unlink(missing_ok=True)
@@ -94,9 +98,8 @@ def train_all(
             while waiting and len(running) < lanes:
                 group = waiting.popleft()
                 states: list[Any] = [task.outcome or None for task in group]
-                running[executor.submit(stages.resume, [t.job for t in group], states, seconds)] = (
-                    group
-                )
+                future = executor.submit(stages.resume, [t.job for t in group], states, seconds)
+                running[future] = group
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 group = running.pop(future)
                 for task, outcome in zip(group, future.result(), strict=True):

@@ -19,6 +19,7 @@ import torchode
 from latentlaw.model import encoder_input
 from latentlaw.objective import Fused, Reference, flatten
 from latentlaw.ode import control
+from latentlaw.ode.tableau import TSIT5
 from latentlaw.settings import LOG_SIGMA_LIMIT
 
 TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
@@ -49,10 +50,11 @@ class Torchode(Reference):
         return solver.solve(problem, dt0=spacing.expand(len(batch))).ys
 
 
-def in_torch(fit, data, kind, solver="backprop", double=False, **options):
+def in_torch(fit, data, kind, solver="backprop", double=False, substeps=1, **options):
     model = copy.deepcopy(fit.model).to(torch.float64 if double else torch.float32)
     flat = flatten(model)
-    objective = kind(model, flat, data, replace(fit.settings, solver=solver), **options)
+    settings = replace(fit.settings, solver=solver, substeps=substeps)
+    objective = kind(model, flat, data, settings, **options)
     optimizer = torch.optim.Adam([flat], lr=RATE, fused=True)
 
     def gradient(batch):
@@ -66,8 +68,12 @@ def in_torch(fit, data, kind, solver="backprop", double=False, **options):
     return Step(gradient, run)
 
 
-def in_diffrax(fit, data, solver, stride=None, tolerance=None):
-    """Steps over `stride` samples with `StepTo`, or adaptive steps with a tight `max_steps`."""
+def jax_step(fit, data, solver, stride=None, tolerance=None):
+    """A pure Adam step, and its first weights and moments.
+
+    It crosses `stride` samples with `StepTo`, or adapts with a tight `max_steps`. With no
+    `solver` it is a plain `scan` of Tsit5 steps.
+    """
     s, t = fit.settings, jnp.asarray(data.t)
     weights = [jnp.asarray(w.detach().numpy()) for w in fit.model.parameters()]
     arrays = encoder_input(data, fit.model.context), data.x, control.pieces(data.t, data.u, False)
@@ -88,20 +94,33 @@ def in_diffrax(fit, data, solver, stride=None, tolerance=None):
     def loss(w, batch, most):
         mu, spread = jnp.split(mlp(w[:6], seen[batch], unit), 2, axis=1)
         log_sigma = LOG_SIGMA_LIMIT * jnp.tanh(spread / LOG_SIGMA_LIMIT)
+        h, count = solve(mu, (w[6:12], pieces[batch].swapaxes(0, 1)), most)
+        error = jnp.mean((mlp(w[12:], h, unit) - x[batch].swapaxes(0, 1)) ** 2)
+        kl = jnp.mean(jnp.sum((mu**2 + jnp.exp(2 * log_sigma)) / 2 - log_sigma, axis=1))
+        return error + s.beta * kl, count
+
+    def solve(h0, args, most):
+        def advance(h, now):
+            slopes = []
+            for row, node in zip(TSIT5.a, TSIT5.c, strict=True):
+                y = h + t[1] * sum(float(a) * k for a, k in zip(row, slopes, strict=False))
+                slopes.append(rate(now + float(node) * t[1], y, args))  # the last is never used
+            return y, y
+
+        if solver is None:
+            return jnp.concatenate([h0[None], jax.lax.scan(advance, h0, t[:-1])[1]]), most
         if stride:
             sizes = diffrax.StepTo(jnp.append(t[:-1:stride], t[-1]))
         else:
             sizes = diffrax.PIDController(tolerance, tolerance)
         solution = diffrax.diffeqsolve(
-            diffrax.ODETerm(rate), solver(), t[0], t[-1], None if stride else t[1], mu,
-            (w[6:12], pieces[batch].swapaxes(0, 1)), stepsize_controller=sizes,
+            diffrax.ODETerm(rate), solver(), t[0], t[-1], None if stride else t[1], h0,
+            args, stepsize_controller=sizes,
             saveat=diffrax.SaveAt(t0=True, steps=True) if stride == 1 else diffrax.SaveAt(ts=t),
             adjoint=diffrax.RecursiveCheckpointAdjoint(checkpoints=most),
             max_steps=most, throw=False,
         )  # fmt: skip
-        error = jnp.mean((mlp(w[12:], solution.ys, unit) - x[batch].swapaxes(0, 1)) ** 2)
-        kl = jnp.mean(jnp.sum((mu**2 + jnp.exp(2 * log_sigma)) / 2 - log_sigma, axis=1))
-        return error + s.beta * kl, solution.stats["num_steps"]
+        return solution.ys, solution.stats["num_steps"]
 
     if stride:
         most = len(t[:-1:stride])
@@ -109,7 +128,6 @@ def in_diffrax(fit, data, solver, stride=None, tolerance=None):
         count = jax.jit(partial(loss, most=1024))
         most = 2 + max(int(count(weights, np.arange(64) + 64 * i)[1]) for i in range(2))
 
-    @jax.jit
     def step(w, m, v, batch):
         g, _ = jax.grad(loss, has_aux=True)(w, batch, most)
         m = [0.9 * a + 0.1 * b for a, b in zip(m, g, strict=True)]
@@ -118,9 +136,15 @@ def in_diffrax(fit, data, solver, stride=None, tolerance=None):
         return w, m, v, g
 
     zeros = [jnp.zeros_like(w) for w in weights]
+    return step, (weights, zeros, zeros)
+
+
+def in_diffrax(fit, data, **options):
+    step, state = jax_step(fit, data, **options)
+    step = jax.jit(step)
 
     def run(batch):
-        return jax.block_until_ready(step(weights, zeros, zeros, batch))
+        return jax.block_until_ready(step(*state, batch))
 
     return Step(lambda batch: np.concatenate([np.ravel(g) for g in run(batch)[3]]), run)
 
@@ -133,7 +157,9 @@ def ladders():
 
     reference = partial(in_torch, kind=Reference)
     return {
-        "latentlaw": [[("fused Tsit5", partial(in_torch, kind=Fused))]],
+        "latentlaw": [
+            [(f"substeps={n}", partial(in_torch, kind=Fused, substeps=n)) for n in (1, 2, 3, 4, 6)]
+        ],
         "torchdiffeq, adjoint": [
             adaptive("dopri5", partial(reference, solver="adjoint", method="dopri5"))
         ],

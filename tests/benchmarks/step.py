@@ -1,7 +1,6 @@
 """Time one Adam step beside the peers, interleaved, on one core, with the same trained weights."""
 
 import os
-import sys
 import time
 
 os.environ |= {"EQX_ON_ERROR": "nan", "JAX_PLATFORMS": "cpu", "OMP_NUM_THREADS": "1"}
@@ -23,15 +22,21 @@ ROUNDS = 7
 BATCHES = [np.arange(64) + 64 * i for i in range(2)]
 
 
-def compare(system):
-    data, case = ll.simulate(system).data, CASES[system]
+def midway(root, system, data):
+    """Table 2's networks, a fixed number of Adam steps into training."""
+    case = CASES[system]
     table2 = {
         k: getattr(case.recipes["paper"], k) for k in ("context", "width", "activation", "beta")
     }
     epochs = sweeps.for_steps(data, TRAINING_STEPS).epochs
-    fit = ll.train(
+    return ll.train(
         data, case.dimension, stages=[("adam", epochs)], device="cpu", progress=False, **table2
     )
+
+
+def compare(root, system, weights):
+    data = ll.simulate(system).data
+    fit = weights(root, system, data)
     data = data.part("train")
     data = fit.scales.apply(data[np.random.default_rng(0).permutation(len(data))])
     tight = peers.in_torch(fit, data, Reference, double=True, tolerance=1e-9)
@@ -72,8 +77,14 @@ def compare(system):
     ]
 
 
-if __name__ == "__main__":
+def measure(root, *systems, weights=midway):
     header = ["system", "library", "fastest accurate setting", "gradient error"]
     header += ["first call (s)", "step (ms)", "times ours"]
-    for system in sys.argv[1:] or ("copernicus", "newton", "schrodinger", "pauli"):
-        print(Table(header, compare(system)).markdown(), flush=True)
+    rows, ratios = [], {}
+    for system in systems or ("copernicus", "newton", "schrodinger", "pauli"):
+        print(f"Timing {system}", flush=True)
+        rows += compare(root, system, weights)
+    for row in rows:
+        ratios.setdefault(row[1], []).append(float(row[-1]))
+    spans = {peer: f"{min(each):g} to {max(each):g}" for peer, each in ratios.items()}
+    return Table(header, rows), {"ratios": spans}

@@ -43,12 +43,13 @@ def growth(simulation, changes):
     return [f"{1e3 * epoch:.0f}", f"{memory / 1e6:.0f}", *seconds]
 
 
-if __name__ == "__main__":
+def measure(root):
     began = time.perf_counter()
     subprocess.run([sys.executable, "-c", "import latentlaw"], check=True)
-    print(f"import latentlaw: {time.perf_counter() - began:.1f} s\n")
+    importing = time.perf_counter() - began
+    print(f"import latentlaw: {importing:.1f} s\n")
     header = ["", "epoch (ms)", "peak arrays (MB)", "simulate (s)", "score (s)", "law search (s)"]
     with workers.one_thread():
         growth({"count": 64}, {})  # compile first
         rows = [[name, *growth(*change)] for name, change in CHANGES.items()]
-    print(Table(header, rows).markdown())
+    return Table(header, rows), {"import": importing}

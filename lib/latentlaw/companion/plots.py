@@ -188,7 +188,7 @@ def recovered(
 
 
 def measures(axes: Sequence[Axes], results: Mapping[str, Any]) -> None:
-    """R_h and the strict concept error of every case's networks, with their targets."""
+    """R_h and the strict concept error of every case's networks, over all their starts."""
     cases = [CASES[name] for name in results]
     axes[0].set_yticks(range(len(cases)), [case.title for case in cases])
     axes[1].set_yticks(range(len(cases)), [""] * len(cases))
@@ -198,10 +198,14 @@ def measures(axes: Sequence[Axes], results: Mapping[str, Any]) -> None:
         ("concept", "strict concept error", [c.strict for c in cases]),
     )
     for ax, (key, label, targets) in zip(axes, columns, strict=True):
-        ax.plot(targets, range(len(cases)), "k|", ms=14, label="target")
-        for recipe, (colour, marker, _) in LOOKS.items():
-            found = [r["recipes"].get(recipe, {}).get(key, np.nan) for r in results.values()]
-            ax.plot(found, range(len(cases)), marker, c=colour, label=RECIPES[recipe])
+        ax.plot(targets, range(len(cases)), "k|", ms=20, label="target")
+        for shift, (recipe, (colour, marker, _)) in enumerate(LOOKS.items(), start=-1):
+            found = [r["recipes"].get(recipe, {key: np.nan}) for r in results.values()]
+            heights = np.arange(len(cases)) + 0.2 * shift
+            ax.plot([f[key] for f in found], heights, marker, c=colour, label=RECIPES[recipe])
+            for height, each in zip(heights, found, strict=True):
+                values = [start[key] for start in each.get("starts", [])]
+                ax.plot(values, [height] * len(values), "|-", c=colour, lw=1, ms=5)
         ax.set(xscale="log", xlabel=label, ylim=(len(cases) - 0.5, -0.6))
         ax.grid(axis="y", c="0.9")
     axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)

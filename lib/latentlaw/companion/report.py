@@ -1,6 +1,7 @@
 """Table 1 and its companion of stricter measures, from each case's results."""
 
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from latentlaw import runs
@@ -68,6 +69,38 @@ def details(results: Results) -> Table:
     )
 
 
+def spread(results: Results) -> Table:
+    """The selected start beside the median and range of all, and how many meet every target."""
+    keys, rows = ("r_h", "r_f", "concept"), []
+    for name, result in results.items():
+        for recipe, found in result["recipes"].items():
+            starts, targets = found.get("starts", [found]), _targets(name, recipe)
+            row = [CASES[name].title, RECIPES[recipe]]
+            for key in keys:
+                values = [start[key] for start in starts]
+                middle, low, high = map(figure, (median(values), min(values), max(values)))
+                row.append(figure(found[key]) + f"; {middle} ({low} to {high})" * (len(starts) > 1))
+            met = sum(
+                all(
+                    limit is None or start[k] <= limit
+                    for k, limit in zip(keys, targets, strict=False)
+                )
+                for start in starts
+            )
+            rows.append([*row, f"{met} of {len(starts)}"])
+    header = ["selected; median (range)", "", "R_h", "R_f", "strict concept", "seeds on target"]
+    return Table(header, rows)
+
+
+def tables(results: Results) -> dict[str, Table]:
+    """By the names of their files."""
+    return {
+        "table1": table1(results),
+        "table1_strict": details(results),
+        "table1_seeds": spread(results),
+    }
+
+
 def gather(folder: Path) -> Results:
     """The results that notebooks have left in a run's folder."""
     paths = {name: folder / "results" / f"{name}.json" for name in CASES}
@@ -83,9 +116,9 @@ def provenance(results: Results) -> list[str]:
 
 
 def write(folder: Path, results: Results, header: dict[str, Any]) -> None:
-    """`results.json`, and both tables as Markdown, CSV and LaTeX."""
+    """`results.json`, and every table as Markdown, CSV and LaTeX."""
     runs.write_json(folder / "results.json", header | {"cases": results})
-    for name, table in (("table1", table1(results)), ("table1_strict", details(results))):
+    for name, table in tables(results).items():
         for suffix, text in (
             ("md", table.markdown()),
             ("csv", table.csv()),

@@ -10,6 +10,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 import matplotlib.pyplot as plt
+from IPython.display import Image, display
 from matplotlib.figure import Figure
 
 from latentlaw import discovery, runs, workers
@@ -54,10 +55,8 @@ class Run:
         if self.noise < 0:
             raise ValueError(f"noise cannot be negative; got {self.noise}")
         self._overridden(Settings())
-        if self.out and Path(self.out, "run_all.sh").exists():
-            raise ValueError(
-                f"out={self.out!r} would overwrite committed files; name another folder"
-            )
+        if self.out:
+            require_scratch(Path(self.out))
 
     @classmethod
     def of(cls, namespace: dict[str, Any]) -> "Run":
@@ -132,6 +131,19 @@ class Run:
                     figure.savefig(partial, metadata=metadata)
                 figure.set_layout_engine("none")  # laid out once, for every format
         plt.show()
+
+    def play(self, gif: bytes, name: str) -> None:
+        """Display an animation, and save it if this run has a folder."""
+        if self.folder:
+            runs.write_bytes(self.folder / "figures" / f"{name}.gif", gif)
+        display(Image(gif, format="gif"))
+
+
+def require_scratch(out: Path) -> None:
+    """Refuse a checkout, or its `data/`, as the place for a run's files."""
+    folder = out.resolve()
+    if ((folder.parent if folder.name == "data" else folder) / "run_all.sh").exists():
+        raise ValueError(f"out={str(out)!r} would overwrite committed files; name another folder")
 
 
 def stored_discovery(name: str) -> Discovery:

@@ -1,83 +1,28 @@
-"""What `run_all.sh` does once its environment exists: run the notebooks through papermill."""
+"""What `run_all.sh` does once its environment exists."""
 
 import argparse
 import difflib
-import os
-import shutil
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import jupytext
-import nbformat
+from filelock import FileLock, Timeout
 
 from latentlaw import runs, workers
-from latentlaw.companion import report
-from latentlaw.paper import CASES, PROFILES, RECIPES
+from latentlaw.companion import publishing, report
+from latentlaw.companion.execution import execute, refresh
+from latentlaw.companion.run import require_scratch
+from latentlaw.paper import PROFILES, RECIPES
 
-TABLE = "07_table1"
-RECORDINGS = ("real_sky", "your_data")
-
-
-def execute(source: Path, target: Path, parameters: dict[str, str], stream: bool) -> None:
-    """Run the `.py` half of a pair, and leave the executed notebook at `target`."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    command = [sys.executable, "-m", "papermill", "-", str(target), "--no-progress-bar"]
-    command += ["--log-level", "ERROR", *(["--stdout-file", "-"] if stream else [])]
-    for name, value in parameters.items():
-        command += ["--parameters_raw", name, value]
-    notebook = nbformat.writes(jupytext.read(source))
-    environment = os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1", "OMP_NUM_THREADS": "1"}
-    done = subprocess.run(
-        command, input=notebook, encoding="utf-8", stderr=subprocess.PIPE, env=environment
-    )
-    if done.returncode:
-        cause = "\n".join(done.stderr.strip().splitlines()[-12:])
-        raise SystemExit(f"{cause}\n\n{source.stem} failed; see {target}. Rerunning resumes.")
-
-
-def refresh(sources: list[Path], scratch: Path) -> None:
-    """Re-execute notebooks with their defaults, and store those outputs beside the sources."""
-
-    def store(source: Path) -> None:
-        print(f"Refreshing {source.stem}", flush=True)
-        execute(source, scratch / f"{source.stem}.ipynb", {}, stream=False)
-        executed = nbformat.read(scratch / f"{source.stem}.ipynb", as_version=4)
-        executed.metadata = {"kernelspec": executed.metadata.kernelspec}
-        for number, cell in enumerate(executed.cells):
-            cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
-            cell.id = f"cell-{number}"
-        runs.write_text(source.with_suffix(".ipynb"), nbformat.writes(executed) + "\n")
-
-    with ThreadPoolExecutor(min(4, workers.cores())) as pool:
-        list(pool.map(store, sources))
-
-
-def publish(root: Path, out: Path, sources: list[Path]) -> None:
-    results = report.gather(out)
-    if missing := [name for name in (*CASES, *RECORDINGS) if not (out / "weights" / name).exists()]:
-        raise SystemExit(f"cannot publish: {out} has no results for {', '.join(missing)}")
-    if len(origins := report.provenance(results)) > 1:
-        raise SystemExit(
-            "cannot publish rows made with different parameters:\n" + "\n".join(origins)
-        )
-    for source, target in (
-        (out / "weights", root / "data/weights"),
-        (out / "figures", root / "figures"),
-    ):
-        shutil.rmtree(target, ignore_errors=True)
-        shutil.copytree(source, target)
-    shutil.copy(out / "results.json", root / "data")
-    refresh(sources, out / "published")
+TABLE, ROBUSTNESS = "07_table1", "11_robustness"
+CHECKPOINTS = [f"checkpoints/{'[0-9a-f]' * 16}.{suffix}" for suffix in ("pt", "fit")]
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./run_all.sh",
         description="Train from scratch, and rebuild every figure and Table 1.",
-        epilog="Other commands: test [--slow], lab, bench, refresh.",
+        epilog="Other commands: sweeps, test [--slow], lab, bench, refresh.",
     )
     add = parser.add_argument
     add("root", type=Path, help=argparse.SUPPRESS)
@@ -88,7 +33,7 @@ def _arguments() -> argparse.Namespace:
     add("--out", type=Path, metavar="DIR", help="default: runs/PROFILE")
     add("--fresh", action="store_true", help="train again instead of resuming")
     add("--publish", action="store_true", help="make this run the committed one")
-    add("--refresh", action="store_true", help=argparse.SUPPRESS)
+    add("--command", choices=("refresh", "sweeps"), help=argparse.SUPPRESS)
     return parser.parse_args()
 
 
@@ -101,25 +46,10 @@ def _selected(sources: list[Path], names: list[str] | None) -> list[Path]:
     return sorted({known[Path(name).stem] for name in names}) if names else sources
 
 
-def main() -> None:
-    args = _arguments()
-    sources = sorted(args.root.glob("notebooks/[0-9]*.py"))
-    chosen, profile = _selected(sources, args.only), PROFILES[args.profile]
-    out = (args.out or args.root / "runs" / args.profile).resolve()
-    if args.refresh:
-        return refresh(chosen, args.root / "runs" / "refresh")
-    try:
-        workers.choose_device(args.device)
-    except ValueError as error:
-        raise SystemExit(str(error)) from None
-    if (out / "run_all.sh").exists():
-        raise SystemExit("--out would overwrite committed files; name another folder, or --publish")
-    if args.fresh:
-        for pattern in ("[0-9a-f]" * 16 + suffix for suffix in (".pt", ".fit")):
-            for path in out.glob(f"checkpoints/{pattern}"):
-                path.unlink()
-
-    cores, began = workers.cores(), time.monotonic()
+def _notebooks(
+    args: argparse.Namespace, out: Path, sources: list[Path], chosen: list[Path]
+) -> None:
+    profile, cores, began = PROFILES[args.profile], workers.cores(), time.monotonic()
     shares = ", ".join(f"{RECIPES[name]} {share:.1%}" for name, share in profile.shares.items())
     print(f"Profile {args.profile}; share of each recipe's epochs: {shares}.")
     minutes = profile.minutes * len(chosen) / len(sources) / min(cores, 8)
@@ -143,11 +73,58 @@ def main() -> None:
         list((pool.map if together else map)(run, others))
     run(args.root / "notebooks" / f"{TABLE}.py")
     if args.publish:
-        publish(args.root, out, sources)
+        publishing.publish_run(args.root, out)
+        refresh(sources, out / "published")
     results = report.gather(out)
     print(f"\n{report.details(results)}\n\nTable 1\n{report.table1(results)}\n")
     print(f"Done in {(time.monotonic() - began) / 60:.1f} minutes. Files are in {out}:")
     print("figures/, notebooks/, weights/ and results.json")
+
+
+def _sweeps(args: argparse.Namespace, out: Path) -> None:
+    from latentlaw.robustness.sweep import sweep  # PySINDy is slow to import
+
+    source, data = args.root / "notebooks" / f"{ROBUSTNESS}.py", args.root / "data"
+    print(f"Expect about {120 / workers.cores():.0f} minutes. Rerunning resumes.", flush=True)
+    seed = runs.read_json(data / "results.json")["seed"]
+    section = {"sweeps": sweep(out / "trials", data / "weights", seed, workers.processes())}
+    runs.write_json(out / "sweeps.json", section)
+    parameters = {"sweeps": str(out / "sweeps.json"), "out": str(out)}
+    execute(source, out / "notebooks" / f"{ROBUSTNESS}.ipynb", parameters, stream=True)
+    if args.publish:
+        publishing.copy(out / "figures", args.root / "figures")
+        publishing.update(args.root, section)
+        refresh([source], out / "published")
+    print(f"Files are in {out}: figures/, notebooks/ and sweeps.json")
+
+
+def main() -> None:
+    args = _arguments()
+    sources = sorted(args.root.glob("notebooks/[0-9]*.py"))
+    chosen = _selected(sources, args.only)
+    out = (args.out or args.root / "runs" / (args.command or args.profile)).resolve()
+    try:
+        workers.choose_device(args.device)
+        require_scratch(out)
+    except ValueError as error:
+        raise SystemExit(str(error)) from None
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise SystemExit(f"another run is writing to {out}; wait for it, or pass --out") from None
+    with lock:
+        runs.discard_partial(out)
+        finished = ["trials/*-*-*-*.json"] if args.command == "sweeps" else CHECKPOINTS
+        for path in [path for pattern in finished if args.fresh for path in out.glob(pattern)]:
+            path.unlink()
+        if args.command == "refresh":
+            publishing.update(args.root, {})
+            refresh(chosen, out)
+        elif args.command == "sweeps":
+            _sweeps(args, out)
+        else:
+            _notebooks(args, out, sources, chosen)
 
 
 if __name__ == "__main__":
@@ -155,3 +132,5 @@ if __name__ == "__main__":
         main()
     except KeyboardInterrupt:
         raise SystemExit("\nInterrupted. The same command resumes.") from None
+    except OSError as error:
+        raise SystemExit(f"{error}\nFinished work is kept, and the same command resumes.") from None

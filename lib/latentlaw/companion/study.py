@@ -1,7 +1,5 @@
 """One row of Table 1: its data, its trained networks, its law and their scores."""
 
-import platform
-import shutil
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
@@ -33,6 +31,12 @@ class Study:
         self.recipes = {name: run.adjusted(s, name) for name, s in self.case.recipes.items()}
         self.fits: dict[str, list[Fit]] = {}
         self.found: Discovery | None = None
+        self._law: dict[str, Any] | None = None
+
+    def starts(self, recipe: str) -> int:
+        """How many seeds of the networks a recipe gets at the paper's dimension."""
+        profile = self.run.budget.starts if self.recipes[recipe].order == 1 else 1
+        return max(self.run.starts, profile, self.case.starts if recipe == "improved" else 1)
 
     def jobs(self, recipe: str) -> list[Job]:
         """One job for each dimension and start, alike in everything else."""
@@ -41,8 +45,7 @@ class Study:
             sizes |= set(self.run.dimensions or self.case.dimensions)
         device = workers.choose_device(self.run.device)
         starts = dict.fromkeys(sorted(sizes), self.run.starts)
-        if recipe == "improved":
-            starts[self.case.dimension] = max(self.run.starts, self.case.starts)
+        starts[self.case.dimension] = self.starts(recipe)
         return [
             Job(self.experiment.data, replace(settings, latent_dim=n, start=start), device)
             for n, count in starts.items()
@@ -57,14 +60,17 @@ class Study:
             for recipe, fits in self.fits.items()
         }
 
-    def fit(self, recipe: str = "improved") -> Fit:
-        """A recipe's best start, by validation loss, at the paper's dimension."""
+    def _contenders(self, recipe: str) -> list[Fit]:
         fits = [f for f in self.fits[recipe] if f.settings.latent_dim == self.case.dimension]
         if not fits:
             raise RuntimeError(
                 f"every start of the {RECIPES[recipe]} diverged; lower learning_rate"
             )
-        return sweeps.best(fits)
+        return fits
+
+    def fit(self, recipe: str = "improved") -> Fit:
+        """A recipe's best start, by validation loss, at the paper's dimension."""
+        return sweeps.best(self._contenders(recipe))
 
     def settings(self) -> Table:
         """What each recipe trains with. A dash is an option that is off."""
@@ -86,9 +92,7 @@ class Study:
                     if table3
                     else {}
                 ),
-                f"starts at n = {self.case.dimension}": str(
-                    sum(j.settings.latent_dim == self.case.dimension for j in self.jobs(recipe))
-                ),
+                f"starts at n = {self.case.dimension}": str(self.starts(recipe)),
                 "batch size": str(s.batch_size),
                 "learning rate": f"{s.learning_rate:g} to {s.final_learning_rate:g}",
                 "beta": f"{s.beta:g}",
@@ -117,17 +121,29 @@ class Study:
         return [r for r, s in self.recipes.items() if r != "priors" and s.order == 1]
 
     @cached_property
+    def _every_score(self) -> dict[str, dict[int, Scores]]:
+        return {
+            recipe: {f.settings.start: score(f, self.experiment) for f in self._contenders(recipe)}
+            for recipe in self.recipes
+        }
+
+    @property
     def scores(self) -> dict[str, Scores]:
-        return {recipe: score(self.fit(recipe), self.experiment) for recipe in self.recipes}
+        """Of each recipe's selected start."""
+        return {r: each[self.fit(r).settings.start] for r, each in self._every_score.items()}
 
     def discover(self) -> Discovery:
         """Search for the law with the improved recipe's networks, or load the stored search."""
         if self.run.trains:
             self.found = discovery.discover(
-                self.experiment.data, self.run.seed, fits=self.fits["improved"]
+                self.experiment.data, self.run.seed, fits=self.sweeps["improved"]
             )
         else:
             self.found = stored_discovery(self.name)
+        self._law = None
+        if law := self.found.law:
+            self._law = asdict(score(law, self.experiment))
+            self._law |= {"dimension": law.dimension, "text": str(law), "latex": law.latex()}
         return self.found
 
     def results(self) -> dict[str, Any]:
@@ -139,32 +155,37 @@ class Study:
                 "losses": losses,
                 "dimension": dimension.choose(losses) if recipe in self.ablated else "not ablated",
                 "settings": asdict(self.fit(recipe).settings),
+                "starts": [asdict(each) for each in self._every_score[recipe].values()],
+                "seconds": sum(fit.seconds for fit in self.fits[recipe]),
             }
-        law = None
-        if self.found and self.found.law:
-            found = self.found.law
-            law = asdict(score(found, self.experiment))
-            law |= {"dimension": found.dimension, "text": str(found), "latex": found.latex()}
-        return {"recipes": recipes} | ({"law": law} if self.found else {})
+        return {"recipes": recipes} | ({"law": self._law} if self.found else {})
 
     def comparison(self) -> Table:
         """This case's scores on the test trajectories, beside the paper's."""
         return report.details({self.name: self.results()})
+
+    def spread(self) -> Table:
+        """How those scores vary with the seed of the networks."""
+        return report.spread({self.name: self.results()})
 
     def save(self) -> None:
         """Leave this case's weights, law and results in the run's folder."""
         if not (self.run.trains and self.run.folder):
             return
         weights = self.run.folder / "weights" / self.name
-        shutil.rmtree(weights, ignore_errors=True)
+        files: dict[str, Fit | Discovery] = {"law.zip": self.found} if self.found else {}
         for recipe, fits in self.fits.items():
-            for fit in fits:
-                fit.save(weights / f"{recipe}-{fit.settings.latent_dim}-{fit.settings.start}.zip")
-        if self.found:
-            self.found.save(weights / "law.zip")
+            files |= {f"{recipe}-{f.settings.latent_dim}-{f.settings.start}.zip": f for f in fits}
+        for name, content in files.items():
+            content.save(weights / name)
+        for recipe in RECIPES:
+            for path in weights.glob(f"{recipe}-*.zip"):
+                if path.name not in files:
+                    path.unlink(missing_ok=True)
         origin = {
             "run": {"seed": self.run.seed} | self.run.changes | {"profile": self.run.profile_name},
-            "machine": f"{platform.machine()}, {workers.cores()} cores",
+            "machine": runs.machine(),
+            "device": workers.choose_device(self.run.device),
             "versions": runs.versions(),
         }
         runs.write_json(self.run.folder / "results" / f"{self.name}.json", self.results() | origin)

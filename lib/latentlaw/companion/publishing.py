@@ -1,0 +1,84 @@
+"""Move results into the committed files, and keep the figures in the docs equal to them.
+
+A page quotes `data/results.json` as `<!--cases.pauli.law.r_h-->6.4e-06<!--/-->`. The name is a
+path into that file, or one of `_derived`, and may end in a format such as `:.1f`.
+"""
+
+import re
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from latentlaw import runs
+from latentlaw.companion import report
+from latentlaw.paper import CASES
+from latentlaw.robustness import summary
+from latentlaw.tables import Table, figure
+
+RECORDINGS = ("real_sky", "your_data")
+QUOTE = re.compile(r"<!--([^/>][^>]*)-->.*?<!--/-->", re.DOTALL)
+
+
+def pages(root: Path) -> list[Path]:
+    return [
+        root / "README.md",
+        *sorted(root.glob("docs/*.md")),
+        *sorted(root.glob("notebooks/*.py")),
+    ]
+
+
+def _derived(results: dict[str, Any]) -> dict[str, Any]:
+    recipes = [r for case in results["cases"].values() for r in case["recipes"].values()]
+    minutes = sum(recipe["seconds"] for recipe in recipes) / 60
+    return report.tables(results["cases"]) | summary.facts(results["sweeps"]) | {"minutes": minutes}
+
+
+def quoted(text: str, results: dict[str, Any]) -> str:
+    """`text` with every quotation brought up to date."""
+    known = results | _derived(results)
+
+    def fill(match: re.Match[str]) -> str:
+        name, _, style = match[1].partition(":")
+        value: Any = reduce(lambda part, key: part[key], name.split("."), known)
+        if isinstance(value, dict):
+            value = Table(value["header"], value["rows"])
+        if isinstance(value, Table):
+            value = f"\n\n{value.markdown()}\n"
+        elif isinstance(value, float) and not style:
+            value = figure(value)
+        return f"<!--{match[1]}-->{value:{style}}<!--/-->"
+
+    return QUOTE.sub(fill, text)
+
+
+def update(root: Path, sections: dict[str, Any]) -> None:
+    """Replace some sections of `data/results.json`, and whatever quotes it."""
+    results = runs.read_json(root / "data" / "results.json") | sections
+    texts = {path: quoted(path.read_text(encoding="utf-8"), results) for path in pages(root)}
+    runs.write_json(root / "data" / "results.json", results)
+    for path, text in texts.items():
+        runs.write_text(path, text)
+
+
+def _files(folder: Path) -> set[Path]:
+    return {path.relative_to(folder) for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def copy(source: Path, target: Path) -> None:
+    for name in _files(source):
+        runs.write_bytes(target / name, (source / name).read_bytes())
+
+
+def publish_run(root: Path, out: Path) -> None:
+    """Make a finished run's weights, figures and results the committed ones."""
+    if missing := [name for name in (*CASES, *RECORDINGS) if not (out / "weights" / name).exists()]:
+        raise SystemExit(f"cannot publish: {out} has no results for {', '.join(missing)}")
+    if len(origins := report.provenance(report.gather(out))) > 1:
+        raise SystemExit(
+            "cannot publish rows made with different parameters:\n" + "\n".join(origins)
+        )
+    copy(out / "figures", root / "figures")
+    copy(out / "weights", root / "data" / "weights")
+    for name in _files(root / "data" / "weights") - _files(out / "weights"):
+        (root / "data" / "weights" / name).unlink()
+    update(root, runs.read_json(out / "results.json"))

@@ -1,0 +1,1 @@
+"""The sweeps of notebook 11: noise, few trajectories, extrapolation, controls, baselines."""

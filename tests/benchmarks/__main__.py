@@ -1,0 +1,30 @@
+"""Run one benchmark, print its table, and with --publish put it in data/results.json."""
+
+import argparse
+import importlib
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+NAMES = ("step", "converged", "width", "budget", "notebooks", "profiles", "recordings", "fleet")
+SYSTEMS = ("copernicus", "newton", "schrodinger", "pauli")
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="./run_all.sh bench", description=__doc__)
+    parser.add_argument("name", nargs="?", default="step", choices=NAMES + SYSTEMS)
+    parser.add_argument("options", nargs="*", help="systems, or a number of seeds or models")
+    parser.add_argument("--publish", action="store_true")
+    args = parser.parse_args()
+    if args.name in SYSTEMS:
+        args.name, args.options = "step", [args.name, *args.options]
+    if args.publish and args.options:
+        parser.error("only a benchmark with its default options can be published")
+    # The step benchmark sets up its single core before anything else is imported.
+    table, facts = importlib.import_module(args.name).measure(ROOT, *args.options)
+    print(table.markdown())
+
+    from latentlaw import runs
+    from latentlaw.companion import publishing
+
+    if args.publish:
+        origin = {"machine": runs.machine(), "versions": runs.versions()}
+        publishing.update(ROOT, {f"bench_{args.name}": origin | vars(table) | facts})

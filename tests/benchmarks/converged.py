@@ -1,0 +1,13 @@
+"""The step benchmark at the end of the paper's recipe, where gradients are small."""
+
+import step  # isort: skip (it must come before NumPy and torch)
+import latentlaw as ll
+from latentlaw.paper import CASES
+
+
+def published(root, system, data):
+    return ll.load(root / "data" / "weights" / system / f"paper-{CASES[system].dimension}-0.zip")
+
+
+def measure(root, *systems):
+    return step.measure(root, *systems, weights=published)

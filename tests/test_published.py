@@ -1,0 +1,66 @@
+"""Every measured number in the README, the docs and the notebooks is one of data/results.json."""
+
+import re
+
+import jupytext
+import pytest
+from latentlaw import runs
+from latentlaw.companion import publishing, report
+from latentlaw.paper import CASES
+
+MEASURE = re.compile(
+    r"\d+(?:\.\d+)+|\d+e-\d+|\d[\d,]*(?:%| (?:ms|s|seconds|minutes|[GM]B|times)\b)"
+)
+STATED = {}
+"""For each page, the numbers that are settings, targets, versions or other people's figures."""
+
+
+@pytest.fixture(scope="module")
+def results(root):
+    return runs.read_json(root / "data" / "results.json")
+
+
+def prose(path):
+    if path.suffix == ".md":
+        return path.read_text(encoding="utf-8")
+    return "\n".join(c.source for c in jupytext.read(path).cells if c.cell_type == "markdown")
+
+
+def shown(path):
+    outputs = (o for cell in jupytext.read(path).cells for o in cell.get("outputs", []))
+    return [output.get("data", {}).get("text/markdown") for output in outputs]
+
+
+def test_every_quotation_is_up_to_date(root, results):
+    for path in publishing.pages(root):
+        text = path.read_text(encoding="utf-8")
+        assert publishing.quoted(text, results) == text, f"{path.name}: run ./run_all.sh refresh"
+
+
+def test_a_changed_figure_is_noticed(results):
+    wrong = "R_h is <!--cases.pauli.recipes.paper.r_h:.3f-->9<!--/-->."
+    true = f"{results['cases']['pauli']['recipes']['paper']['r_h']:.3f}"
+    assert publishing.quoted(wrong, results) == wrong.replace(">9<", f">{true}<")
+
+
+def test_no_page_has_a_measurement_typed_in(root):
+    for path in publishing.pages(root):
+        typed = set(MEASURE.findall(publishing.QUOTE.sub("", prose(path))))
+        assert typed == set(filter(None, STATED.get(path.stem, "").split(", "))), path.name
+
+
+def test_the_table_files_are_those_of_results_json(root, results):
+    for name, table in report.tables(results["cases"]).items():
+        assert (root / "figures" / f"{name}.md").read_text(encoding="utf-8") == table.markdown()
+        assert table.markdown() in shown(root / "notebooks" / "07_table1.ipynb")
+
+
+def test_results_json_holds_what_the_notebooks_compute_from_the_weights(root, results):
+    """nbval, in turn, holds these outputs to the weights."""
+    groups = {name: [name] for name in CASES if not name.endswith("2")}
+    groups["second_order"] = [name for name in CASES if name.endswith("2")]
+    for notebook, names in groups.items():
+        (path,) = root.glob(f"notebooks/*_{notebook}.ipynb")
+        rows = {name: results["cases"][name] for name in names}
+        assert report.details(rows).markdown() in shown(path)
+        assert len(names) > 1 or report.spread(rows).markdown() in shown(path)
