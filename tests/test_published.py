@@ -64,3 +64,19 @@ def test_results_json_holds_what_the_notebooks_compute_from_the_weights(root, re
         rows = {name: results["cases"][name] for name in names}
         assert report.details(rows).markdown() in shown(path)
         assert len(names) > 1 or report.spread(rows).markdown() in shown(path)
+
+
+def test_publishing_replaces_a_runs_part_and_keeps_the_rest(root, results, tmp_path):
+    clone, out = tmp_path / "clone", tmp_path / "out"
+    runs.write_json(clone / "data" / "results.json", results)
+    runs.write_text(clone / "README.md", "Seed <!--seed-->0<!--/-->.")
+    runs.write_text(clone / "data" / "weights" / "pauli" / "old.zip", "old")
+    with pytest.raises(SystemExit, match="no results for copernicus"):
+        publishing.publish_run(clone, out)
+    for name in (*CASES, *publishing.RECORDINGS):
+        runs.write_text(out / "weights" / name / "law.zip", "new")
+    runs.write_json(out / "results.json", {"seed": 7})
+    publishing.publish_run(clone, out)
+    assert (clone / "README.md").read_text() == "Seed <!--seed-->7<!--/-->."
+    assert runs.read_json(clone / "data" / "results.json") == results | {"seed": 7}
+    assert {path.read_text() for path in clone.glob("data/weights/*/*")} == {"new"}

@@ -1,10 +1,12 @@
 """Time everything around the step, and how an epoch's time and memory grow with the problem."""
 
+import os
 import subprocess
 import sys
 import time
 import tracemalloc
 from dataclasses import replace
+from tempfile import TemporaryDirectory
 
 import latentlaw as ll
 from latentlaw import workers
@@ -21,6 +23,14 @@ CHANGES = {
     "field width 64": ({}, {"field_width": 64}),
     "8 latents": ({}, {"latent_dim": 8}),
 }
+
+COMPILE = """
+import time, latentlaw as ll
+trainer = ll.training.Trainer(ll.job.Job(ll.simulate("toy").data, ll.Settings()))
+began = time.process_time()
+trainer.objective(trainer.train[:1], 2)
+print(time.process_time() - began)
+"""
 
 
 def timed(action, *args, **options):
@@ -48,8 +58,11 @@ def measure(root):
     subprocess.run([sys.executable, "-c", "import latentlaw"], check=True)
     importing = time.perf_counter() - began
     print(f"import latentlaw: {importing:.1f} s\n")
+    with TemporaryDirectory() as cache:
+        cold = os.environ | {"NUMBA_CACHE_DIR": cache}
+        compiling = float(subprocess.check_output([sys.executable, "-c", COMPILE], env=cold))
     header = ["", "epoch (ms)", "peak arrays (MB)", "simulate (s)", "score (s)", "law search (s)"]
     with workers.one_thread():
         growth({"count": 64}, {})  # compile first
         rows = [[name, *growth(*change)] for name, change in CHANGES.items()]
-    return Table(header, rows), {"import": importing}
+    return Table(header, rows), {"import": importing, "compile": compiling}

@@ -39,7 +39,7 @@ def straightening(job: Job, grid: Trajectories, true: np.ndarray, names: list[st
     (curve,) = right.semilogy([], "ko-", ms=3)
     left.set(xlabel="$h_1$, standardised", ylabel="$h_2$, standardised", title="epoch 0")
     left.set(xlim=(-3, 3), ylim=(-3, 3))
-    right.set(xlabel="epoch", ylabel="strict concept error", xlim=(0, job.settings.epochs))
+    right.set(xlabel="epoch", ylabel="distance from a parallelogram", xlim=(0, job.settings.epochs))
     right.set_ylim(0.003, 1.2)
     figure.legend(loc="outside upper right", ncols=2)
     for epoch, h in dict(encodings(job, grid)).items():
