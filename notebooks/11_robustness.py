@@ -35,9 +35,10 @@ run.show(charts.recovery(stored), "robustness_recovery")
 # %% [markdown]
 # ## Noise, and few trajectories
 #
-# Each mark is a whole discovery, with its own simulation, noise, networks and law search. The noise
-# is Gaussian, as a share of each observed variable's spread. A law is **right** if it has the true
-# number of variables and exactly the true terms; Mars's series may stop after three harmonics.
+# Each mark is a whole discovery, with its own trajectories (but for Copernicus's fixed weeks), noise,
+# networks and law search. The noise is Gaussian, as a share of each observed variable's spread.
+# A law is **right** if it has the true number of variables and exactly the true terms;
+# Mars's series may stop after three harmonics.
 # However few the training trajectories, there are at least 32 for validation. Our target is nine of
 # ten at 5% noise.
 
@@ -62,8 +63,8 @@ summary.recovery(stored, "networks' dimension")
 # %% [markdown]
 # ## Beyond the training range
 #
-# These are the published networks and laws, on new simulations without noise. Each may use the first
-# third of a training length to find its state.
+# These are the published networks and laws, on unseen trajectories without noise. Each may use the
+# first third of a training length to find its state.
 
 # %%
 run.show(charts.longer(stored), "robustness_longer")
@@ -80,7 +81,7 @@ summary.extrapolation(stored)
 # ## Controls: can a wrong model pass?
 #
 # A measure is worth what it rejects. We score networks that were never trained, and trained ones
-# with a variable too few.
+# with a variable too few or too many.
 
 # %%
 run.show(charts.controls(stored), "robustness_controls")
@@ -90,11 +91,12 @@ summary.controls(stored)
 # ## Baselines
 #
 # Every model is fitted to the same data, sees the first third of a test trajectory, and forecasts the
-# rest. Errors are against the noise-free truth. The law and the networks are `discover`'s.
+# rest. Errors are against the noise-free truth. The law and the networks are `discover`'s. The law
+# search and PySINDy each use up to 40,000 training samples, and the other two use all.
 #
 # - **PySINDy** gets derivative coordinates from three Savitzky–Golay filters, or delay coordinates of
 #   up to seven dimensions; polynomials, inverse powers or harmonics, times polynomials of the control
-#   and its slope; and three thresholds for its sparse regression.
+#   and its slope, or times past controls; and three thresholds for its sparse regression.
 # - **The linear delay model** gets up to a whole context of past samples and controls, and three strengths of
 #   regularisation.
 #

@@ -35,10 +35,11 @@ def test_every_quotation_is_up_to_date(root, results):
     for path in publishing.pages(root):
         text = path.read_text(encoding="utf-8")
         assert publishing.quoted(text, results) == text, f"{path.name}: run ./run_all.sh refresh"
+        assert "-->?<!--" not in text, f"{path.name} quotes what results.json lacks"
 
 
 def test_a_changed_figure_is_noticed(results):
-    wrong = "R_h is <!--cases.pauli.recipes.paper.r_h:.3f-->9<!--/-->."
+    wrong = "<!--note--> R_h is <!--cases.pauli.recipes.paper.r_h:.3f-->9<!--/-->."
     true = f"{results['cases']['pauli']['recipes']['paper']['r_h']:.3f}"
     assert publishing.quoted(wrong, results) == wrong.replace(">9<", f">{true}<")
 

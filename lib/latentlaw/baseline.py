@@ -35,10 +35,12 @@ class DelayModel:
             for cutoff in (1e-10, 1e-4, 1e-2):
                 weights = np.linalg.lstsq(design / norms, wanted, rcond=cutoff)[0]
                 models.append(cls(delays, weights / norms[:, None]))
-        return min(
-            models,
-            key=lambda m: relative_error(m.predict(validation, context), validation, context),
-        )
+        spread = np.nanstd(train.x, axis=(0, 1))
+        errors = [
+            relative_error(m.predict(validation, context), validation, context, spread)
+            for m in models
+        ]
+        return models[int(np.argmin(errors))]
 
     @np.errstate(all="ignore")
     def predict(self, data: Trajectories, context: int) -> np.ndarray:
@@ -60,8 +62,10 @@ def forecast_error(predicted: np.ndarray, data: Trajectories, context: int) -> n
 
 
 @np.errstate(all="ignore")
-def relative_error(predicted: np.ndarray, data: Trajectories, context: int) -> float:
+def relative_error(
+    predicted: np.ndarray, data: Trajectories, context: int, spread: np.ndarray | None = None
+) -> float:
     """`forecast_error` as a share of each variable's spread, in one RMS; infinite for a NaN."""
-    spread = np.nanstd(data.x, axis=(0, 1)) + 1e-300
+    spread = np.nanstd(data.x, axis=(0, 1)) if spread is None else spread
     error = np.sqrt(np.mean((forecast_error(predicted, data, context) / spread) ** 2))
     return float(np.inf if np.isnan(error) else error)

@@ -16,7 +16,8 @@ import numpy as np
 from llvmlite.binding import get_host_cpu_name
 from loky import cpu_count
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks `Settings.substeps`, whose default it means."""
 
 
 @contextmanager

@@ -67,7 +67,7 @@ def compare(root, system, weights):
                 times.append(time.process_time() - began)
 
     fastest = {}
-    for entry in sorted(entrants, key=lambda e: (e[0] > ACCURACY, np.median(e[-1]))):
+    for entry in sorted(entrants, key=lambda e: (max(e[0], ACCURACY), np.median(e[-1]))):
         fastest.setdefault(entry[1], entry)
     ours = np.median(fastest["latentlaw"][-1])
     return [

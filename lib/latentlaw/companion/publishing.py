@@ -4,6 +4,7 @@ A page quotes `data/results.json` as `<!--cases.pauli.law.r_h-->6.4e-06<!--/-->`
 path into that file, or one of `_derived`, and may end in a format such as `:.1f`.
 """
 
+import math
 import re
 from functools import reduce
 from pathlib import Path
@@ -16,7 +17,7 @@ from latentlaw.robustness import summary
 from latentlaw.tables import Table, figure
 
 RECORDINGS = ("real_sky", "your_data")
-QUOTE = re.compile(r"<!--([^/>][^>]*)-->.*?<!--/-->", re.DOTALL)
+QUOTE = re.compile(r"<!--([\w.:]+)-->(?:(?!<!--).)*<!--/-->", re.DOTALL)
 
 
 def pages(root: Path) -> list[Path]:
@@ -29,16 +30,19 @@ def pages(root: Path) -> list[Path]:
 
 def _derived(results: dict[str, Any]) -> dict[str, Any]:
     recipes = [r for case in results["cases"].values() for r in case["recipes"].values()]
-    minutes = sum(recipe["seconds"] for recipe in recipes) / 60
-    return report.tables(results["cases"]) | summary.facts(results["sweeps"]) | {"minutes": minutes}
+    minutes = sum(recipe.get("seconds", math.nan) for recipe in recipes) / 60
+    robustness = summary.facts(results["sweeps"]) if "sweeps" in results else {}
+    return report.tables(results["cases"]) | robustness | {"minutes": minutes}
 
 
 def quoted(text: str, results: dict[str, Any]) -> str:
-    """`text` with every quotation brought up to date."""
+    """`text` with every quotation brought up to date. One of a missing section reads "?"."""
     known = results | _derived(results)
 
     def fill(match: re.Match[str]) -> str:
         name, _, style = match[1].partition(":")
+        if name.split(".")[0] not in known:
+            return f"<!--{match[1]}-->?<!--/-->"
         value: Any = reduce(lambda part, key: part[key], name.split("."), known)
         if isinstance(value, dict):
             value = Table(value["header"], value["rows"])
@@ -77,8 +81,8 @@ def publish_run(root: Path, out: Path) -> None:
         raise SystemExit(
             "cannot publish rows made with different parameters:\n" + "\n".join(origins)
         )
+    update(root, runs.read_json(out / "results.json"))
     copy(out / "figures", root / "figures")
     copy(out / "weights", root / "data" / "weights")
     for name in _files(root / "data" / "weights") - _files(out / "weights"):
         (root / "data" / "weights" / name).unlink()
-    update(root, runs.read_json(out / "results.json"))

@@ -87,7 +87,7 @@ def spread(results: Results) -> Table:
                 )
                 for start in starts
             )
-            rows.append([*row, f"{met} of {len(starts)}"])
+            rows.append([*row, f"{met} of {found.get('tried', 1)}"])
     header = ["selected; median (range)", "", "R_h", "R_f", "strict concept", "seeds on target"]
     return Table(header, rows)
 

@@ -5,6 +5,7 @@ import difflib
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -87,7 +88,11 @@ def _sweeps(args: argparse.Namespace, out: Path) -> None:
     source, data = args.root / "notebooks" / f"{ROBUSTNESS}.py", args.root / "data"
     print(f"Expect about {120 / workers.cores():.0f} minutes. Rerunning resumes.", flush=True)
     seed = runs.read_json(data / "results.json")["seed"]
-    section = {"sweeps": sweep(out / "trials", data / "weights", seed, workers.processes())}
+    pool: Any = workers.processes()
+    try:
+        section = {"sweeps": sweep(out / "trials", data / "weights", seed, pool)}
+    finally:
+        pool.shutdown(kill_workers=True)  # after an interruption it would work through its queue
     runs.write_json(out / "sweeps.json", section)
     parameters = {"sweeps": str(out / "sweeps.json"), "out": str(out)}
     execute(source, out / "notebooks" / f"{ROBUSTNESS}.ipynb", parameters, stream=True)

@@ -135,9 +135,9 @@ class Study:
     def discover(self) -> Discovery:
         """Search for the law with the improved recipe's networks, or load the stored search."""
         if self.run.trains:
-            self.found = discovery.discover(
-                self.experiment.data, self.run.seed, fits=self.sweeps["improved"]
-            )
+            data, fits = self.experiment.data, self.fits["improved"]
+            found = discovery.discover(data, self.run.seed, fits=fits)
+            self.found = replace(found, losses=dimension.losses(self.sweeps["improved"]))
         else:
             self.found = stored_discovery(self.name)
         self._law = None
@@ -156,6 +156,7 @@ class Study:
                 "dimension": dimension.choose(losses) if recipe in self.ablated else "not ablated",
                 "settings": asdict(self.fit(recipe).settings),
                 "starts": [asdict(each) for each in self._every_score[recipe].values()],
+                "tried": self.starts(recipe),
                 "seconds": sum(fit.seconds for fit in self.fits[recipe]),
             }
         return {"recipes": recipes} | ({"law": self._law} if self.found else {})

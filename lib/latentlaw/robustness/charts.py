@@ -59,7 +59,9 @@ def recovery(sweeps: Sweeps) -> Figure:
 
 
 def longer(sweeps: Sweeps) -> Figure:
-    figure, axes = plots.row(5, "Forecasts to three times the training length", height=3.4)
+    figure, axes = plots.row(
+        len(TITLES), "Forecasts to three times the training length", height=3.4
+    )
     for ax, (system, models) in zip(axes, sweeps["extrapolation"].items(), strict=True):
         ax.axvspan(0, 1, color="0.92", label="the training length")
         for model, errors in models.items():

@@ -6,7 +6,7 @@ window of observations. Every choice is made by the forecast error on validation
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import product
 
@@ -17,15 +17,17 @@ from scipy.interpolate import make_interp_spline
 from scipy.signal import savgol_coeffs
 
 from latentlaw.baseline import relative_error
+from latentlaw.ode import control
 from latentlaw.trajectories import Trajectories
 
 FILTERS = ((7, 6), (9, 4), (15, 4))
 """Savitzky-Golay windows and degrees, from nearly exact to smoothing."""
 
 THRESHOLDS = (0.0, 0.003, 0.03)
-"""For STLSQ, as shares of the largest norm among the fitted rates."""
+"""For STLSQ, with every term and every rate scaled to unit norm."""
 
-ROWS = 4000
+SAMPLES = 40_000
+"""Of the training part: as many as the law search uses."""
 
 Library = Callable[[np.ndarray], np.ndarray]
 
@@ -44,6 +46,7 @@ class Coordinates:
     project: np.ndarray
     readout: np.ndarray
     rate: np.ndarray | None = None
+    lags: int = 0  # past controls that enter, each linearly, in place of the control's monomials
 
 
 def _windows(x: np.ndarray, window: int) -> np.ndarray:
@@ -51,7 +54,7 @@ def _windows(x: np.ndarray, window: int) -> np.ndarray:
     return views.reshape(*views.shape[:2], -1)
 
 
-def _coordinates(x: np.ndarray, step: float, context: int) -> Iterator[Coordinates]:
+def _coordinates(x: np.ndarray, step: float, context: int, varying: bool) -> Iterator[Coordinates]:
     observed = x.shape[2]
     for (window, degree), order in product(FILTERS, range(1, 4 // observed + 1)):
         ladder = [savgol_coeffs(window, degree, d, step, use="dot") for d in range(order + 1)]
@@ -63,9 +66,12 @@ def _coordinates(x: np.ndarray, step: float, context: int) -> Iterator[Coordinat
         readout = np.eye(order * observed, observed)
         yield Coordinates(name, window, window // 2, project, readout, rate)
     for window, rank in product((8, context), (3, 5, 7)):
-        axes = np.linalg.svd(np.concatenate(_windows(x, window)), full_matrices=False)[2][:rank]
+        axes = np.linalg.svd(np.concatenate(_windows(x[:100], window)), False)[2][:rank]
         name = f"{rank} delay coordinates from {window} samples"
-        yield Coordinates(name, window, window - 1, axes.T, axes[:, window - 1 :: window])
+        plain = Coordinates(name, window, window - 1, axes.T, axes[:, window - 1 :: window])
+        yield plain
+        if varying and rank == 7:
+            yield replace(plain, name=f"{name} and their controls", lags=window)
 
 
 def _monomials(z: np.ndarray, degree: int) -> np.ndarray:
@@ -97,8 +103,11 @@ def _libraries(x: np.ndarray, n: int) -> dict[str, Library]:
     return found
 
 
-def _controls(data: Trajectories, varying: bool) -> np.ndarray:
+def _controls(data: Trajectories, varying: bool, lags: int) -> np.ndarray:
     """Monomials to degree 2 of the control, and of its slope if `varying`, every half sample."""
+    if lags:
+        past = _windows(np.pad(data.u, [(0, 0), (lags - 1, 1), (0, 0)], "edge"), lags + 1)
+        return np.pad(past, [(0, 0), (0, 0), (1, 0)], constant_values=1).repeat(2, axis=1)
     halves = np.linspace(data.t[0], data.t[-1], 2 * len(data.t) - 1)
     u = data.u[:, :1].repeat(len(halves), axis=1)
     if varying:
@@ -118,7 +127,8 @@ class Sindy:
     @np.errstate(all="ignore")
     def predict(self, data: Trajectories, context: int) -> np.ndarray:
         """The first `context` observations, and a free run from them."""
-        c, u, dt = self.coordinates, _controls(data, self.varying), data.t[1] - data.t[0]
+        c, dt = self.coordinates, data.t[1] - data.t[0]
+        u = _controls(data, self.varying, c.lags)
 
         def f(z: np.ndarray, half: int) -> np.ndarray:
             return _products(self.library(z), u[:, half]) @ self.coefficients.T
@@ -137,35 +147,40 @@ class Sindy:
         return x
 
 
+def _sparse(design: np.ndarray, wanted: np.ndarray, threshold: float) -> np.ndarray:
+    """STLSQ's terms, refitted in full precision: its own refit drops small singular values."""
+    norms, sizes = (np.linalg.norm(part, axis=0) + 1e-300 for part in (design, wanted))
+    optimizer = ps.STLSQ(threshold, alpha=1e-8, unbias=False).fit(design / norms, wanted / sizes)
+    fitted = np.zeros((len(sizes), len(norms)))
+    for row, kept, rate in zip(fitted, np.asarray(optimizer.coef_) != 0, wanted.T, strict=True):
+        row[kept] = np.linalg.lstsq((design / norms)[:, kept], rate, rcond=1e-12)[0]
+    return fitted / norms
+
+
 def candidates(train: Trajectories, context: int) -> Iterator[Sindy]:
-    rng, dt = np.random.default_rng(0), train.t[1] - train.t[0]
-    varying = bool(np.ptp(train.u, axis=1).any())
-    u = _controls(train, varying)[:, ::2]
-    for c in _coordinates(train.x, dt, context):
-        windows = _windows(train.x, c.window)
+    dt, varying = train.t[1] - train.t[0], not control.constant(train.u)
+    for c in _coordinates(train.x, dt, context, varying):
+        windows, u = _windows(train.x, c.window), _controls(train, varying, c.lags)[:, ::2]
         z = windows @ c.project
         rates = np.diff(z, axis=1) / dt if c.rate is None else windows @ c.rate
         count = rates.shape[1]
         parts = z[:, :count], u[:, c.at : c.at + count], rates
-        rows = rng.permutation(len(train) * count)[:ROWS]
-        z, inputs, rates = (np.concatenate(part)[rows] for part in parts)
-        for name, library in _libraries(train.x, z.shape[1]).items():
+        z, inputs, rates = map(np.concatenate, parts)
+        for name, library in [*_libraries(train.x, z.shape[1]).items()][: 1 if c.lags else None]:
             # A QR factor stands for all the rows: least squares and column norms are unchanged.
             design = _products(library(z), inputs)
             factor = np.linalg.qr(np.c_[design, rates], mode="r")
             design, wanted = np.hsplit(np.asarray(factor), [design.shape[1]])
             for share in THRESHOLDS:
-                threshold = share * np.linalg.norm(rates, axis=0).max()
-                optimizer = ps.STLSQ(threshold, alpha=1e-8, normalize_columns=True)
-                fitted = np.asarray(optimizer.fit(design, wanted).coef_)
+                fitted = _sparse(design, wanted, share)
                 yield Sindy(f"{c.name}, {name}, threshold {share}", c, library, fitted, varying)
 
 
 def tuned(data: Trajectories, context: int) -> Sindy:
     """The candidate, fitted on the training part, that forecasts the validation part best."""
     train, validation = data.part("train"), data.part("validation")
-    train = train[np.random.default_rng(0).permutation(len(train))[:400]]
-    validation = validation[:: max(1, len(validation) // 32)]
+    train = train[np.random.default_rng(0).permutation(len(train))[: SAMPLES // len(data.t)]]
+    validation = validation[:: max(1, len(validation) // 48)]
     with warnings.catch_warnings(action="ignore"):  # many candidates are empty or ill-conditioned
         return min(
             candidates(train, context),

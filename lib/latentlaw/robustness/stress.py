@@ -61,12 +61,12 @@ def extrapolation(system: str, weights: Path) -> dict[str, Any]:
 
 @workers.one_thread()
 def controls(system: str, weights: Path, seed: int) -> dict[str, Any]:
-    """Both measures for an untrained network, and for each recipe at and around the right size."""
+    """Both measures for an untrained network, and for trained ones at and around the right size."""
     case, experiment = CASES[system], simulate(system, seed)
     recipes, n = _recipes(system), case.dimension
     settings = replace(case.recipes[recipes[0]], latent_dim=n, seed=seed)
     fits = {"untrained": Trainer(Job(experiment.data, settings)).finish()}
-    for recipe in recipes:
-        for name, size in (("one too few", n - 1), ("right", n), ("one too many", n + 1)):
-            fits[f"{recipe}, {name}"] = _selected(weights / system, recipe, size)
+    sizes = {f"{recipe}, one too few": n - 1 for recipe in recipes}
+    for name, size in (sizes | {"improved, right": n, "improved, one too many": n + 1}).items():
+        fits[name] = _selected(weights / system, name.partition(",")[0], size)
     return {name: asdict(score(fit, experiment)) for name, fit in fits.items()}

@@ -58,13 +58,19 @@ def forecast_errors(trials: list[dict[str, Any]], model: str) -> list[float]:
 
 
 def baselines(sweeps: Sweeps) -> Table:
-    """Median forecast errors, and the lowest of each row."""
+    """Median forecast errors, and the lowest of each row among the models that every seed gave."""
     rows = []
     for point, condition in plan.COMPARED.items():
         for system in plan.SYSTEMS:
             trials = at(sweeps, system, *point)
-            errors = {m: median(e) for m in FORECASTERS if (e := forecast_errors(trials, m))}
-            cells = [figure(errors[m]) if m in errors else "none" for m in FORECASTERS]
+            cells, errors, seeds = [], {}, len(plan.SEEDS)
+            for model in FORECASTERS:
+                found = forecast_errors(trials, model)
+                cells.append(figure(median(found)) if found else "none")
+                if len(found) == seeds:
+                    errors[model] = median(found)
+                elif found:
+                    cells[-1] += f" ({len(found)} of {seeds} seeds)"
             tied = [m for m, e in errors.items() if e <= max(1e-6, 1.1 * min(errors.values()))]
             rows.append([condition, CASES[system].title, *cells, ", ".join(tied)])
     return Table(["data", "system", *FORECASTERS, "best, within 10%"], rows)
@@ -89,13 +95,13 @@ def extrapolation(sweeps: Sweeps) -> Table:
 
 
 def controls(sweeps: Sweeps) -> Table:
-    """The models that cannot be right, and whether each measure lets them pass."""
+    """The models of a wrong size or with no training, and whether each measure lets them pass."""
     rows = []
     for system, models in sweeps["controls"].items():
         case = CASES[system]
         for name, s in models.items():
             recipe, _, size = name.partition(", ")
-            if size in ("", "one too few"):
+            if size != "right":
                 passes = case.table1 and s["r_h"] <= case.table1[0] and s["r_f"] <= case.table1[1]
                 rows.append(
                     [case.title, f"{RECIPES[recipe]}, {size}" if size else name]

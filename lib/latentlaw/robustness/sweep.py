@@ -22,19 +22,20 @@ def every_trial() -> list[Trial]:
     ]
 
 
+def _keep(trial: Trial, steps: int, path: Path) -> None:
+    runs.write_json(path, attempt(trial, steps))
+
+
 def attempts(
     trials: list[Trial], folder: Path, executor: Executor, steps: int = 3000
 ) -> list[dict[str, Any]]:
     """Each trial's result. Those that `folder` holds already are not run again."""
     stem = f"{version('latentlaw')}-{steps}"
     paths = {trial: folder / f"{stem}-{'-'.join(map(str, trial))}.json" for trial in trials}
-    running = {
-        executor.submit(attempt, trial, steps): path
-        for trial, path in paths.items()
-        if not path.exists()
-    }
+    missing = [(trial, path) for trial, path in paths.items() if not path.exists()]
+    running = [executor.submit(_keep, trial, steps, path) for trial, path in missing]
     for future in tqdm(as_completed(running), "trials", len(running), file=sys.stdout, ncols=70):
-        runs.write_json(running[future], future.result())
+        future.result()
     return [runs.read_json(path) for path in paths.values()]
 
 

@@ -9,7 +9,6 @@ from latentlaw.discovery import discover
 from latentlaw.robustness import sindy
 from latentlaw.robustness.plan import COMPARED, SEEDS, TESTED
 from latentlaw.robustness.truths import has_true_terms
-from latentlaw.scoring import score
 from latentlaw.systems import simulate
 
 
@@ -40,7 +39,6 @@ def attempt(trial: Trial, steps: int = 3000) -> dict[str, Any]:
         "networks' dimension": dimension.choose(found.losses),
         "law": law and str(law),
         "seconds": seconds,
-        "concept": law and score(law, experiment).concept,
     }
     if (trial.noise, trial.size) not in COMPARED or trial.seed not in SEEDS:
         return result
