@@ -64,7 +64,9 @@ summary.recovery(stored, "networks' dimension")
 # ## Beyond the training range
 #
 # These are the published networks and laws, on unseen trajectories without noise. Each may use the
-# first third of a training length to find its state.
+# first third of a training length to find its state. The networks fail soon after the last position
+# that they saw, most of all where the state keeps growing. The laws do not notice it. Here and below,
+# errors under $10^{-6}$ are drawn at that value.
 
 # %%
 run.show(charts.longer(stored), "robustness_longer")
@@ -81,7 +83,9 @@ summary.extrapolation(stored)
 # ## Controls: can a wrong model pass?
 #
 # A measure is worth what it rejects. We score networks that were never trained, and trained ones
-# with a variable too few or too many.
+# with a variable too few or too many. With one too few, Pauli comes close to Table 1 while the strict
+# measure shows a variable missing. But the strict measure does not punish a spare variable, which
+# $R_h$ does: read the two together.
 
 # %%
 run.show(charts.controls(stored), "robustness_controls")
