@@ -46,8 +46,10 @@ run.show(charts.recovery(stored), "robustness_recovery")
 summary.recovery(stored)
 
 # %% [markdown]
-# A wrong law is the worse failure, because it looks like an answer. It comes out when an
-# approximation leaves residuals that cannot be told from the noise.
+# A wrong law is the worse failure, because it looks like an answer. The first ones are mild: Mars's
+# series stops early or gains a needless phase, and Pauli's pair comes out right but in a rotated basis.
+# In heavier noise an approximation can leave residuals that pass for the noise itself. Here $u$ is the
+# control and $x$ the observation.
 
 # %%
 summary.failures(stored)
@@ -55,7 +57,7 @@ summary.failures(stored)
 # %% [markdown]
 # The paper finds the dimension from the networks' losses alone. With `discover`'s short, unguided
 # training, notebook 01's rule is right this often. Noise lays a floor under every loss, and so
-# flattens the knee that the rule looks for.
+# flattens the knee that the rule looks for. The dimension to trust is the law's.
 
 # %%
 summary.recovery(stored, "networks' dimension")
@@ -109,6 +111,14 @@ summary.controls(stored)
 # %%
 run.show(charts.baselines(stored), "robustness_baselines")
 summary.baselines(stored)
+
+# %% [markdown]
+# PySINDy forecasts better than `discover`'s briefly trained networks on most rows, and is several times
+# faster to fit. Where the observed variable and its derivative are the whole state, as for Newton, it
+# equals the law on clean data and beats it in noise: the law fits two starting values to a noisy
+# context, while a regression learns that every body starts from rest. The law wins where variables are
+# hidden, helped in noise by the waves' shared initial state. With ten trajectories, even the linear
+# model is about as good as the networks, or better.
 
 # %%
 summary.costs(stored)

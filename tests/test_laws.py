@@ -9,6 +9,7 @@ import sympy
 from latentlaw.laws import observable
 from latentlaw.laws.search import search
 from latentlaw.laws.simulation import simulate
+from latentlaw.laws.symbols import text
 from latentlaw.laws.terms import Form, Term, product, sinusoid
 from latentlaw.paper import LAW_TARGET
 from latentlaw.robustness.truths import TRUE, h1, h2, t, terms, u
@@ -139,6 +140,10 @@ def test_a_term_added_to_the_library_can_enter_the_law(monkeypatch):
     monkeypatch.setattr(observable, "LIBRARY", [*observable.LIBRARY, half_powers])
     law = search(plain(ll.simulate("newton", count=32, length=30, exponent=2.5))).law
     assert_law(law, [u**2 / h1**3 - h1 ** sympy.Rational(-5, 2)], h1)
+
+
+def test_a_control_with_an_exact_unit_constant_prints():
+    assert text(sympy.Eq(h1.diff(t), u * h1 + 1.00001 * u * h2)) == "h1' = u*h1 + u*h2"
 
 
 def test_sensitivities_match_finite_differences():

@@ -11,7 +11,28 @@ from latentlaw.paper import CASES
 MEASURE = re.compile(
     r"\d+(?:\.\d+)+|\d+e-\d+|\d[\d,]*(?:%| (?:ms|s|seconds|minutes|[GM]B|times)\b)"
 )
-STATED = {}
+STATED = {
+    "README": "1.000, 2412.12161, 3.11, 5%",
+    "adding-a-system": "0.1",
+    "departures": "0.1, 0.2, 0.9, 1 GB, 1%, 1.5, 1.75, 10%, 1e-4, 1e-6, 20%, 2412.12161, 4 times, "
+    "70%",
+    "laws": "10%, 1e-6, 2.5",
+    "library": "0.05, 15%, 70%",
+    "results": "0.410, 0.543, 0.59, 1.356, 2205.06231, 64.22",
+    "running": "0.01, 0.2, 100%, 15 seconds, 3.11, 30%, 4%, 5%",
+    "speed": "1e-3, 1e-6, 1e-9, 2.11, 2.4, 3 times, 3.6, 75 minutes",
+    "your-data": "15%, 37.5, 72.5, 85%",
+    "01_method": "2412.12161, 4 times",
+    "03_newton": "0.2",
+    "04_schrodinger": "0.1",
+    "05_pauli": "0.1, 1.5",
+    "06_second_order": "0.05",
+    "07_table1": "0.05, 0.15",
+    "08_dirac": "2.5",
+    "09_real_sky": "15%",
+    "10_your_data": "0.05, 9.81",
+    "11_robustness": "2.5, 5%",
+}
 """For each page, the numbers that are settings, targets, versions or other people's figures."""
 
 
@@ -36,6 +57,11 @@ def test_every_quotation_is_up_to_date(root, results):
         text = path.read_text(encoding="utf-8")
         assert publishing.quoted(text, results) == text, f"{path.name}: run ./run_all.sh refresh"
         assert "-->?<!--" not in text, f"{path.name} quotes what results.json lacks"
+
+
+def test_the_readme_opens_with_the_law_that_was_found(root, results):
+    for line in results["cases"]["pauli"]["law"]["text"].splitlines():
+        assert f"`{line}`" in prose(root / "README.md")
 
 
 def test_a_changed_figure_is_noticed(results):

@@ -105,5 +105,5 @@ class Profile:
 PROFILES = {
     "smoke": Profile({"paper": 0.002, "priors": 0.002, "improved": 0.01}, 64, 12, 4),
     "standard": Profile({"paper": 0.04, "priors": 0.05, "improved": 0.3}, None, 3000, 20),
-    "paper": Profile({"paper": 1, "priors": 1, "improved": 1}, None, 3000, 135, 3),
+    "paper": Profile({"paper": 1, "priors": 1, "improved": 1}, None, 3000, 150, 3),
 }

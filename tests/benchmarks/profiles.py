@@ -1,4 +1,4 @@
-"""Time the shortened profiles from scratch, with the peak memory of all their processes."""
+"""Time whole runs from scratch, with the peak memory of all their processes."""
 
 import subprocess
 import time
@@ -23,9 +23,9 @@ def watch(command):
     return (time.perf_counter() - began) / 60, peak / 1e9
 
 
-def measure(root):
+def measure(root, *profiles):
     rows, facts = [], {}
-    for profile in ("smoke", "standard"):
+    for profile in profiles or ["standard"]:
         with TemporaryDirectory() as out:
             facts[profile], memory = watch(
                 [root / "run_all.sh", "--profile", profile, "--out", out]

@@ -91,8 +91,9 @@ def _sweeps(args: argparse.Namespace, out: Path) -> None:
     pool: Any = workers.processes()
     try:
         section = {"sweeps": sweep(out / "trials", data / "weights", seed, pool)}
-    finally:
-        pool.shutdown(kill_workers=True)  # after an interruption it would work through its queue
+    except BaseException:
+        pool.shutdown(kill_workers=True)  # or it would work through its queue before exiting
+        raise
     runs.write_json(out / "sweeps.json", section)
     parameters = {"sweeps": str(out / "sweeps.json"), "out": str(out)}
     execute(source, out / "notebooks" / f"{ROBUSTNESS}.ipynb", parameters, stream=True)

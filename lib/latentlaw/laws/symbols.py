@@ -69,10 +69,8 @@ def _tidy(equation: sympy.Eq, digits: int) -> sympy.Eq:
     for term in sympy.Add.make_args(equation.rhs):
         factor, state = term.as_independent(sympy.core.function.AppliedUndef, as_Add=False)
         number, rest = factor.as_coeff_Mul()
-        if rest != 1 and f"{abs(number):.{digits - 1}e}".startswith(
-            "1." + "0" * (digits - 1) + "e+0"
-        ):
-            factor = sympy.sign(number) * rest if abs(abs(number) - 1) < 0.5 else factor
+        if rest != 1 and f"{abs(float(number)):.{digits}g}" == "1":
+            factor = sympy.sign(number) * rest
         grouped[state] = grouped.get(state, 0) + factor
     products = [
         sympy.Mul(factor, state, evaluate=not factor.is_Add) for state, factor in grouped.items()

@@ -1,5 +1,6 @@
 """The sweeps' results as tables."""
 
+from itertools import product
 from statistics import median
 from typing import Any
 
@@ -40,14 +41,13 @@ def recovery(sweeps: Sweeps, key: str = "verdict") -> Table:
 
 
 def failures(sweeps: Sweeps) -> Table:
-    """For each system, the wrong law that came out at the lowest noise."""
+    """The first wrong law at each point that has one, without the middle of a long one."""
     rows = []
-    for system in plan.SYSTEMS:
-        wrong = [t for t in sweeps["trials"] if (t["system"], t["verdict"]) == (system, "wrong")]
-        for trial in sorted(wrong, key=lambda t: t["noise"])[:1]:
-            law = trial["law"].replace("\n", ";  ")
-            where = label(trial["noise"], trial["size"])
-            rows.append([CASES[system].title, where, law[:200] + " ..." * (len(law) > 200)])
+    for system, (noise, count, _) in product(plan.SYSTEMS, plan.points()):
+        wrong = [t["law"] for t in at(sweeps, system, noise, count) if t["verdict"] == "wrong"]
+        for law in (text.replace("\n", ";  ") for text in wrong[:1]):
+            short = law if len(law) < 200 else f"{law[:100]} ... {law[-80:]}"
+            rows.append([CASES[system].title, label(noise, count), short])
     return Table(["system", "at", "a wrong law"], rows)
 
 
@@ -117,7 +117,6 @@ def facts(sweeps: Sweeps) -> dict[str, Any]:
     target = [at(sweeps, system, plan.TARGET_NOISE, None) for system in plan.SYSTEMS]
     return {
         "recovery": recovery(sweeps),
-        "baselines": baselines(sweeps),
         "right_at_target": f"{sum(map(_right, target))} of {sum(map(len, target))}",
         "sweep_minutes": sum(sum(t["seconds"].values()) for t in sweeps["trials"]) / 60,
     }
