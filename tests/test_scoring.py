@@ -8,8 +8,8 @@ from latentlaw.scoring import relative_errors, running_mean
 
 def scored(experiment, transform):
     def motion(data):
-        truth = experiment.part(data.split[0]).truth
-        return transform(truth.h, truth.f)
+        asked = np.isin(experiment.data.split, data.split)
+        return transform(experiment.truth.h[asked], experiment.truth.f[asked])
 
     return ll.score(SimpleNamespace(motion=motion), experiment)
 

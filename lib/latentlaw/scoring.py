@@ -69,11 +69,11 @@ def score(theory: Theory, experiment: Experiment) -> Scores:
     The strict measure fits its map on the validation trajectories and reports the worst true
     variable, so it cannot be passed by curved coordinates or by too few of them.
     """
-    validation, test = experiment.part("validation"), experiment.part("test")
-    h, f = theory.motion(test.data)
-    truth = test.truth
+    held_out = experiment.data.part("validation", "test")  # one solve is quicker than two
+    (states, rates), tested = theory.motion(held_out), held_out.split == "test"
+    h, f, truth = states[tested], rates[tested], experiment.part("test").truth
     terms = relative_errors(h, truth.h, True), relative_errors(f, truth.f, False)
-    matrix = affine_map(theory.motion(validation.data)[0], validation.truth.h)
+    matrix = affine_map(states[~tested], experiment.part("validation").truth.h)
 
     def worst(residual: np.ndarray, scale: np.ndarray) -> float:
         return float(np.sqrt((residual**2).sum(axis=(0, 1)) / (scale**2).sum(axis=(0, 1))).max())
