@@ -50,9 +50,9 @@ bench)
     exec "$python" "$root/tests/benchmarks" "$@"
     ;;
 refresh | sweeps)
-    exec "$python" -m latentlaw.companion.runner "$root" --command "$@"
+    exec "$python" -m latentlaw.companion.commands "$root" --command "$@"
     ;;
 *)
-    exec "$python" -m latentlaw.companion.runner "$root" "$@"
+    exec "$python" -m latentlaw.companion.commands "$root" "$@"
     ;;
 esac

@@ -25,15 +25,16 @@ out: str = ""  # folder for figures; by default under runs/custom
 import latentlaw as ll
 import numpy as np
 import torch
-from latentlaw import dimension, sweeps
+from latentlaw import sweeps
 from latentlaw.companion import animation, plots, sketches
-from latentlaw.companion.run import Run
+from latentlaw.companion.notebook import Run
+from latentlaw.data.scales import Scales
 from latentlaw.job import Job
-from latentlaw.model import Model
-from latentlaw.objective import Fused, Reference, flatten
-from latentlaw.scales import Scales
-from latentlaw.scoring import affine_map, design
+from latentlaw.networks import dimension
+from latentlaw.networks.model import Model
+from latentlaw.networks.objective import Fused, Reference, flatten
 from latentlaw.systems import toys
+from latentlaw.systems.scoring import affine_map, design
 
 run = Run.of(globals())
 figure, ax = plots.row(1, "Fig. 1. The model", height=2.6)

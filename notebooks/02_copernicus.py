@@ -32,7 +32,7 @@ noise: float = 0.0  # added to the observations, as a share of their spread
 # %%
 import numpy as np
 from latentlaw.companion import plots, sketches
-from latentlaw.companion.run import Run
+from latentlaw.companion.notebook import Run
 from latentlaw.companion.study import Study, prepare
 from latentlaw.systems import copernicus
 

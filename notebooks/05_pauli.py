@@ -30,7 +30,7 @@ noise: float = 0.0  # added to the observations, as a share of their spread
 
 # %%
 from latentlaw.companion import plots, sketches
-from latentlaw.companion.run import Run
+from latentlaw.companion.notebook import Run
 from latentlaw.companion.study import Study, prepare
 
 run = Run.of(globals())

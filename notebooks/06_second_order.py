@@ -33,12 +33,12 @@ noise: float = 0.0  # added to the observations, as a share of their spread
 
 # %%
 import numpy as np
-from latentlaw.companion import plots, report
-from latentlaw.companion.run import Run
+from latentlaw.companion import plots, table1
+from latentlaw.companion.notebook import Run
+from latentlaw.companion.paper import CASES
 from latentlaw.companion.study import Study, prepare
-from latentlaw.paper import CASES
-from latentlaw.tables import Table
-from latentlaw.tables import figure as number
+from latentlaw.support.tables import Table
+from latentlaw.support.tables import figure as number
 
 run = Run.of(globals())
 studies = newton, wave, pauli = [Study(f"{s}2", run) for s in ("newton", "schrodinger", "pauli")]
@@ -156,4 +156,4 @@ if law and law.dimension == 4:
 # %%
 for study in studies:
     study.save()
-report.details({study.name: study.results() for study in studies})
+table1.details({study.name: study.results() for study in studies})

@@ -20,19 +20,17 @@ device: str = "auto"  # auto, cpu or cuda
 out: str = ""  # the folder that the other notebooks wrote to
 
 # %%
-from latentlaw.companion import plots, report
-from latentlaw.companion.run import Run
+from latentlaw.companion import plots, table1
+from latentlaw.companion.notebook import Run
 
 run = Run.of(globals())
 if run.trains:
-    results = report.gather(run.folder)
-    print(
-        "Gathered from the other notebooks:", *report.provenance(results) or ["nothing"], sep="\n"
-    )
+    results = table1.gather(run.folder)
+    print("Gathered from the other notebooks:", *table1.origins(results) or ["nothing"], sep="\n")
 else:
     results = run.published()["cases"]
     print("From data/results.json. Each system's notebook recomputes its rows from the weights.")
-report.table1(results)
+table1.table1(results)
 
 # %% [markdown]
 # MISS marks a network's figure above the paper's, or a law's above $2\times10^{-4}$. Second-order rows
@@ -52,7 +50,7 @@ report.table1(results)
 figure, axes = plots.row(2, "The paper's measure beside the strict one", height=4.4)
 plots.measures(axes, results)
 run.show(figure, "table1_measures")
-report.details(results)
+table1.details(results)
 
 # %% [markdown]
 # ## How much is luck?
@@ -61,9 +59,9 @@ report.details(results)
 # column counts the seeds that meet Table 1 and the strict target at once.
 
 # %%
-report.spread(results)
+table1.spread(results)
 
 # %%
 if run.folder:
     header = {"profile": run.profile_name, "seed": seed}
-    report.write(run.folder, results, header)
+    table1.write(run.folder, results, header)

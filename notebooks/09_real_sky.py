@@ -23,10 +23,10 @@ out: str = ""  # folder for figures, weights and results; by default under runs/
 # %%
 import numpy as np
 from latentlaw.companion import plots
-from latentlaw.companion.run import Run
-from latentlaw.recordings.windows import cut
+from latentlaw.companion.notebook import Run
+from latentlaw.data.windows import cut
+from latentlaw.support.tables import Table
 from latentlaw.systems.sky import real_sky
-from latentlaw.tables import Table
 from scipy.optimize import least_squares
 
 run = Run.of(globals())

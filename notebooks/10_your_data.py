@@ -38,11 +38,11 @@ from tempfile import TemporaryDirectory
 
 import latentlaw as ll
 import numpy as np
-from latentlaw import runs
-from latentlaw.baseline import DelayModel
 from latentlaw.companion import plots
-from latentlaw.companion.run import Run
-from latentlaw.recordings.windows import cut
+from latentlaw.companion.notebook import Run
+from latentlaw.data.windows import cut
+from latentlaw.discovery.baseline import DelayModel
+from latentlaw.support import files
 from latentlaw.systems.toys import swing
 
 report = Run.of(globals())
@@ -135,5 +135,5 @@ found
 
 # %%
 if report.trains:
-    runs.write_text(report.folder / "concepts.csv", concepts.to_csv(index=False))
+    files.write_text(report.folder / "concepts.csv", concepts.to_csv(index=False))
     print(f"In {report.folder}: figures/, concepts.csv, and weights/your_data/law.zip for ll.load.")

@@ -23,12 +23,12 @@ device: str = "auto"  # not used
 out: str = ""  # folder for figures
 
 # %%
-from latentlaw import runs
-from latentlaw.companion.run import Run
-from latentlaw.robustness import charts, summary
+from latentlaw.companion.notebook import Run
+from latentlaw.companion.robustness import charts, summary
+from latentlaw.support import files
 
 run = Run.of(globals())
-stored = (runs.read_json(sweeps) if sweeps else run.published())["sweeps"]
+stored = (files.read_json(sweeps) if sweeps else run.published())["sweeps"]
 print(f"Showing {len(stored['trials'])} stored trials, made on {stored['machine']}.")
 run.show(charts.recovery(stored), "robustness_recovery")
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import latentlaw as ll
 import pytest
 import torch
+from latentlaw.support import workers
 
 ROOT = Path(__file__).parents[1]
 if not torch.cuda.is_available():
@@ -22,7 +23,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(autouse=True)
 def one_thread():
-    with ll.workers.one_thread():
+    with workers.one_thread():
         yield
 
 

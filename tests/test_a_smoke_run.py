@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from latentlaw.paper import CASES
+from latentlaw.companion.paper import CASES
 
 PANELS = [
     "1",

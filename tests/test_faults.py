@@ -10,13 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 import latentlaw as ll
 import pytest
 from filelock import FileLock
-from latentlaw import runs, sweeps
-from latentlaw.companion import runner
+from latentlaw import sweeps
+from latentlaw.companion import commands
+from latentlaw.support import files
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 OPTIONS = {"stages": [("adam", 25)], "starts": 2, "progress": False, "device": "cpu"}
 SCRIPT = f"""
-import sys, latentlaw as ll
+import sys, latentlaw as ll, latentlaw.sweeps
 ll.sweeps.SLICE = 0
 ll.train(ll.simulate("toy", 5, count=192).data, folder=sys.argv[1], **{OPTIONS})
 """
@@ -68,12 +69,12 @@ def test_two_runs_may_share_their_checkpoints(toy, unbroken, tmp_path):
 def test_a_second_run_into_the_same_folder_is_turned_away(root, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["run_all.sh", str(root), "--out", str(tmp_path)])
     with FileLock(tmp_path / ".lock"), pytest.raises(SystemExit, match="another run"):
-        runner.main()
+        commands.main()
 
 
 def test_only_the_remains_of_killed_writes_are_discarded(tmp_path):
     (tmp_path / ".mine.partial").touch()
-    with pytest.raises(FileNotFoundError), runs.atomic(tmp_path / "deep" / "a.zip") as partial:
+    with pytest.raises(FileNotFoundError), files.atomic(tmp_path / "deep" / "a.zip") as partial:
         partial.touch()
-        runs.discard_partial(tmp_path)
+        files.discard_partial(tmp_path)
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == [".mine.partial"]

@@ -6,13 +6,13 @@ import latentlaw as ll
 import numpy as np
 import pytest
 import sympy
+from latentlaw.companion.paper import LAW_TARGET
+from latentlaw.companion.robustness.truths import TRUE, h1, h2, t, terms, u
 from latentlaw.laws import observable
 from latentlaw.laws.search import search
 from latentlaw.laws.simulation import simulate
 from latentlaw.laws.symbols import text
 from latentlaw.laws.terms import Form, Term, product, sinusoid
-from latentlaw.paper import LAW_TARGET
-from latentlaw.robustness.truths import TRUE, h1, h2, t, terms, u
 
 slow = pytest.mark.slow
 h3 = sympy.Function("h3")(t)

@@ -9,7 +9,7 @@ from pathlib import Path
 import jupytext
 import pytest
 from latentlaw.companion import parameters
-from latentlaw.companion.run import Run
+from latentlaw.companion.notebook import Run
 
 SOURCES = sorted((Path(__file__).parents[1] / "notebooks").glob("*.py"))
 each = pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)

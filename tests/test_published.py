@@ -4,9 +4,9 @@ import re
 
 import jupytext
 import pytest
-from latentlaw import runs
-from latentlaw.companion import publishing, report
-from latentlaw.paper import CASES
+from latentlaw.companion import publishing, table1
+from latentlaw.companion.paper import CASES
+from latentlaw.support import files
 
 MEASURE = re.compile(
     r"\d+(?:\.\d+)+|\d+e-\d+|\d[\d,]*(?:%| (?:ms|s|seconds|minutes|[GM]B|times)\b)"
@@ -38,7 +38,7 @@ STATED = {
 
 @pytest.fixture(scope="module")
 def results(root):
-    return runs.read_json(root / "data" / "results.json")
+    return files.read_json(root / "data" / "results.json")
 
 
 def prose(path):
@@ -77,7 +77,7 @@ def test_no_page_has_a_measurement_typed_in(root):
 
 
 def test_the_table_files_are_those_of_results_json(root, results):
-    for name, table in report.tables(results["cases"]).items():
+    for name, table in table1.tables(results["cases"]).items():
         assert (root / "figures" / f"{name}.md").read_text(encoding="utf-8") == table.markdown()
         assert table.markdown() in shown(root / "notebooks" / "07_table1.ipynb")
 
@@ -89,21 +89,21 @@ def test_results_json_holds_what_the_notebooks_compute_from_the_weights(root, re
     for notebook, names in groups.items():
         (path,) = root.glob(f"notebooks/*_{notebook}.ipynb")
         rows = {name: results["cases"][name] for name in names}
-        assert report.details(rows).markdown() in shown(path)
-        assert len(names) > 1 or report.spread(rows).markdown() in shown(path)
+        assert table1.details(rows).markdown() in shown(path)
+        assert len(names) > 1 or table1.spread(rows).markdown() in shown(path)
 
 
 def test_publishing_replaces_a_runs_part_and_keeps_the_rest(root, results, tmp_path):
     clone, out = tmp_path / "clone", tmp_path / "out"
-    runs.write_json(clone / "data" / "results.json", results)
-    runs.write_text(clone / "README.md", "Seed <!--seed-->0<!--/-->.")
-    runs.write_text(clone / "data" / "weights" / "pauli" / "old.zip", "old")
+    files.write_json(clone / "data" / "results.json", results)
+    files.write_text(clone / "README.md", "Seed <!--seed-->0<!--/-->.")
+    files.write_text(clone / "data" / "weights" / "pauli" / "old.zip", "old")
     with pytest.raises(SystemExit, match="no results for copernicus"):
         publishing.publish_run(clone, out)
     for name in (*CASES, *publishing.RECORDINGS):
-        runs.write_text(out / "weights" / name / "law.zip", "new")
-    runs.write_json(out / "results.json", {"seed": 7})
+        files.write_text(out / "weights" / name / "law.zip", "new")
+    files.write_json(out / "results.json", {"seed": 7})
     publishing.publish_run(clone, out)
     assert (clone / "README.md").read_text() == "Seed <!--seed-->7<!--/-->."
-    assert runs.read_json(clone / "data" / "results.json") == results | {"seed": 7}
+    assert files.read_json(clone / "data" / "results.json") == results | {"seed": 7}
     assert {path.read_text() for path in clone.glob("data/weights/*/*")} == {"new"}

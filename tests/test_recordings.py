@@ -4,12 +4,12 @@ import latentlaw as ll
 import numpy as np
 import pytest
 from benchmarks import recordings
-from latentlaw import runs
-from latentlaw.baseline import DelayModel
-from latentlaw.recordings.windows import cut
+from latentlaw.data.windows import cut
+from latentlaw.discovery.baseline import DelayModel
+from latentlaw.support import archive
+from latentlaw.support.tables import Table
 from latentlaw.systems.sky import real_sky
 from latentlaw.systems.toys import swing
-from latentlaw.tables import Table
 
 slow = pytest.mark.slow
 NAME = r"$a_b$ | \x (°)"
@@ -77,10 +77,10 @@ def test_wrapped_angles_are_unwrapped_and_a_square_wave_is_not():
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
-    runs.write_archive(path := tmp_path / "kept.zip", {"a": np.arange(3)})
+    archive.write_archive(path := tmp_path / "kept.zip", {"a": np.arange(3)})
     with pytest.raises(ValueError):
-        runs.write_archive(path, {"a": np.array([object()])})
-    assert runs.read_archive(path)["a"].tolist() == [0, 1, 2]
+        archive.write_archive(path, {"a": np.array([object()])})
+    assert archive.read_archive(path)["a"].tolist() == [0, 1, 2]
     assert list(tmp_path.iterdir()) == [path]
 
 

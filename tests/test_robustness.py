@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import latentlaw as ll
 import pytest
-from latentlaw import runs, workers
-from latentlaw.baseline import relative_error
+from latentlaw.companion.robustness import plan, sindy, stress, summary, sweep
+from latentlaw.companion.robustness.trials import Trial
+from latentlaw.companion.robustness.truths import has_true_terms
+from latentlaw.discovery.baseline import relative_error
 from latentlaw.laws.search import search
 from latentlaw.laws.terms import product
-from latentlaw.robustness import plan, sindy, stress, summary, sweep
-from latentlaw.robustness.trials import Trial
-from latentlaw.robustness.truths import has_true_terms
+from latentlaw.support import files, workers
 
 
 @pytest.fixture(scope="module")
 def results(root):
-    return runs.read_json(root / "data" / "results.json")
+    return files.read_json(root / "data" / "results.json")
 
 
 def test_a_law_with_a_term_more_or_fewer_is_not_right():

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import latentlaw as ll
 import numpy as np
 import pytest
-from latentlaw.scoring import relative_errors, running_mean
+from latentlaw.systems.scoring import relative_errors, running_mean
 
 
 def scored(experiment, transform):

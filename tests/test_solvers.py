@@ -9,15 +9,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from latentlaw import Settings, Trajectories, stages
-from latentlaw.ensemble import Single
+from latentlaw import Settings, Trajectories
 from latentlaw.job import Job
 from latentlaw.laws.simulation import simulate
 from latentlaw.laws.terms import Form, product
-from latentlaw.objective import Fused, Reference, flatten
-from latentlaw.ode import control, layers, reference, simd
+from latentlaw.networks import stages
+from latentlaw.networks.kernels import layers, simd
+from latentlaw.networks.kernels.gpu_loss import Single
+from latentlaw.networks.objective import Fused, Reference, flatten
+from latentlaw.ode import control, reference
 from latentlaw.ode.tableau import TSIT5
-from latentlaw.training import Trainer
 from numba import njit
 
 GPU = "cuda" if torch.cuda.is_available() else "cpu"
@@ -117,10 +118,10 @@ def test_a_fleet_trains_each_model_as_it_would_train_alone(order):
     sets = [uneven(1, 1, 12, 3), uneven(1, 1, 12, 3, seed=1)]
     sets[1] = sets[1].replace(t=sets[0].t)
     jobs = [Job(sets[i], replace(base, latent_dim=n, seed=i)) for i, n in enumerate((2, 4))]
-    together = [Trainer(replace(job, device=GPU)) for job in jobs]
+    together = [replace(job, device=GPU).trainer() for job in jobs]
     stages.advance(together, np.inf)
     for job, member in zip(jobs, together, strict=True):
-        stages.advance([alone := Trainer(job)], np.inf)
+        stages.advance([alone := job.trainer()], np.inf)
         np.testing.assert_allclose(member.history, alone.history, rtol=1e-3)
         np.testing.assert_allclose(member.flat.detach().cpu(), alone.flat.detach(), atol=1e-3)
 

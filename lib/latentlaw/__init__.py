@@ -1,30 +1,33 @@
 """Discover physical concepts and their equations from trajectories."""
 
-from latentlaw.discovery import discover
-from latentlaw.fit import Fit
-from latentlaw.laws.law import Law
-from latentlaw.recordings.reading import read
-from latentlaw.recordings.recording import Recording
-from latentlaw.result import Discovery, load
-from latentlaw.scoring import score
-from latentlaw.settings import Settings
-from latentlaw.sweeps import train
-from latentlaw.systems import simulate
-from latentlaw.training import Diverged
-from latentlaw.trajectories import Trajectories
+from importlib import import_module
+from typing import Any
 
-__all__ = [
-    "Discovery",
-    "Diverged",
-    "Fit",
-    "Law",
-    "Recording",
-    "Settings",
-    "Trajectories",
-    "discover",
-    "load",
-    "read",
-    "score",
-    "simulate",
-    "train",
-]
+_HOMES = {
+    "Discovery": "discovery.result",
+    "Diverged": "networks.training",
+    "Fit": "networks.fit",
+    "Law": "laws.law",
+    "Recording": "data.recording",
+    "Settings": "networks.settings",
+    "Trajectories": "data.trajectories",
+    "discover": "discovery.procedure",
+    "load": "discovery.result",
+    "read": "data.reading.read",
+    "score": "systems.scoring",
+    "simulate": "systems",
+    "train": "sweeps",
+}
+"""Each name is imported on first use, so that reading a file or finding a law needs no torch."""
+
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'latentlaw' has no attribute {name!r}")
+    return getattr(import_module(f"latentlaw.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -8,10 +8,11 @@ from importlib.metadata import version
 import numpy as np
 from torch import nn
 
-from latentlaw.model import Model
-from latentlaw.settings import Settings
-from latentlaw.trajectories import Trajectories
-from latentlaw.workers import has_triton
+from latentlaw.data.trajectories import Trajectories
+from latentlaw.networks.devices import has_triton
+from latentlaw.networks.model import Model
+from latentlaw.networks.settings import Settings
+from latentlaw.networks.training import Trainer
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,11 @@ class Job:
             if module is not None:
                 setattr(model, name, copy.deepcopy(module))
         return model
+
+    def trainer(self) -> Trainer:
+        return Trainer(
+            self.data, self.settings, self.model(), self.device, self.fused, not self.standard
+        )
 
     def key(self) -> str:
         """A name that changes with the data, any setting, the version and a user's own modules."""

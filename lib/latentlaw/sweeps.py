@@ -16,13 +16,16 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from latentlaw import runs, stages, workers
-from latentlaw.fit import Fit
+from latentlaw.data.trajectories import Trajectories
 from latentlaw.job import Job
-from latentlaw.settings import Settings, require_integer, staged
-from latentlaw.stages import Outcome
-from latentlaw.training import Diverged
-from latentlaw.trajectories import Trajectories
+from latentlaw.networks import stages
+from latentlaw.networks.devices import choose_device
+from latentlaw.networks.fit import Fit
+from latentlaw.networks.settings import Settings, staged
+from latentlaw.networks.stages import Outcome
+from latentlaw.networks.training import Diverged
+from latentlaw.support import archive, files, workers
+from latentlaw.support.checks import require_integer
 
 SLICE = 15.0
 """The most seconds of training between checkpoints."""
@@ -42,7 +45,7 @@ class _Progress:
                 state = self.path.with_suffix(".pt")
                 self.outcome = torch.load(state, job.device, weights_only=True)
             with suppress(FileNotFoundError):
-                self.outcome = Fit.from_dict(runs.read_archive(self.path.with_suffix(".fit")))
+                self.outcome = Fit.from_dict(archive.read_archive(self.path.with_suffix(".fit")))
 
     @property
     def left(self) -> float:
@@ -55,7 +58,7 @@ class _Progress:
         self.outcome = outcome
         if self.path and isinstance(outcome, dict):
             torch.save(outcome, content := io.BytesIO())  # torch would hide a full disk's error
-            runs.write_bytes(self.path.with_suffix(".pt"), content.getvalue())
+            files.write_bytes(self.path.with_suffix(".pt"), content.getvalue())
         elif self.path and isinstance(outcome, Fit) and self.job.standard:
             outcome.save(self.path.with_suffix(".fit"))
             self.path.with_suffix(".pt").unlink(missing_ok=True)
@@ -98,7 +101,9 @@ def train_all(
             while waiting and len(running) < lanes:
                 group = waiting.popleft()
                 states: list[Any] = [task.outcome or None for task in group]
-                future = executor.submit(stages.resume, [t.job for t in group], states, seconds)
+                future = executor.submit(
+                    stages.resume, [t.job.trainer for t in group], states, seconds
+                )
                 running[future] = group
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 group = running.pop(future)
@@ -157,7 +162,7 @@ def train(
     """
     require_integer("starts", starts, 1)
     base = replace(for_steps(data, 6000), latent_dim=latent_dim, seed=seed, **settings)
-    chosen = workers.choose_device(device)
+    chosen = choose_device(device)
     jobs = [
         Job(data, replace(base, start=base.start + start), chosen, field, decoder)
         for start in range(starts)

@@ -24,9 +24,9 @@ if __name__ == "__main__":
     table, facts = importlib.import_module(args.name).measure(ROOT, *args.options)
     print(table.markdown())
 
-    from latentlaw import runs
     from latentlaw.companion import publishing
+    from latentlaw.support import provenance
 
     if args.publish:
-        origin = {"machine": runs.machine(), "versions": runs.versions()}
+        origin = {"machine": provenance.machine(), "versions": provenance.versions()}
         publishing.update(ROOT, {f"bench_{args.name}": origin | vars(table) | facts})

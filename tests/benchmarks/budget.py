@@ -6,14 +6,16 @@ from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import latentlaw as ll
-from latentlaw import sweeps, workers
+from latentlaw import sweeps
+from latentlaw.companion.paper import CASES
 from latentlaw.job import Job
-from latentlaw.paper import CASES
-from latentlaw.tables import Table
+from latentlaw.networks.devices import choose_device
+from latentlaw.support import workers
+from latentlaw.support.tables import Table
 
 
 def measure(root, seeds="1"):
-    began, device = time.perf_counter(), workers.choose_device("auto")
+    began, device = time.perf_counter(), choose_device("auto")
     jobs = []
     for case in (case for case in CASES.values() if "paper" in case.recipes):
         for seed in range(int(seeds)):

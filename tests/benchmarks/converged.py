@@ -2,7 +2,7 @@
 
 import step  # isort: skip (it must come before NumPy and torch)
 import latentlaw as ll
-from latentlaw.paper import CASES
+from latentlaw.companion.paper import CASES
 
 SHARPEST = ("schrodinger", "pauli")
 """The systems for which one step a sample is furthest from the reference."""

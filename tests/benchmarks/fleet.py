@@ -18,10 +18,9 @@ import jax  # noqa: E402
 import latentlaw as ll  # noqa: E402
 import numpy as np  # noqa: E402
 import peers  # noqa: E402
-from latentlaw.fleet import Fleet  # noqa: E402
 from latentlaw.job import Job  # noqa: E402
-from latentlaw.tables import Table  # noqa: E402
-from latentlaw.training import Trainer  # noqa: E402
+from latentlaw.networks.kernels.gpu_epochs import Fleet  # noqa: E402
+from latentlaw.support.tables import Table  # noqa: E402
 
 PEERS = {
     "JAX scan, Tsit5": {"solver": None, "stride": 1},
@@ -36,7 +35,7 @@ def measure(root, models="40"):
     count, batches, device = (int(models), 30, "cuda") if GPU else (2, 2, "cpu")
     data = ll.simulate("schrodinger", count=64 * batches, length=50 if GPU else 3).data
     fit = ll.train(data, stages=[("adam", 2000 // 30)], device="cpu", progress=False)
-    trainers = [Trainer(Job(data, fit.settings, device)) for _ in range(count)]
+    trainers = [Job(data, fit.settings, device).trainer() for _ in range(count)]
     for trainer in trainers:
         trainer.model.load_state_dict(fit.model.state_dict())
     fleet, length = Fleet(trainers), len(data.t)

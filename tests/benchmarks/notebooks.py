@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
-from latentlaw.tables import Table
+from latentlaw.support.tables import Table
 
 
 def measure(root):

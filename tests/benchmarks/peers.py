@@ -16,11 +16,11 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 import torchode
-from latentlaw.model import encoder_input
-from latentlaw.objective import Fused, Reference, flatten
+from latentlaw.networks.model import encoder_input
+from latentlaw.networks.objective import Fused, Reference, flatten
+from latentlaw.networks.settings import LOG_SIGMA_LIMIT
 from latentlaw.ode import control
 from latentlaw.ode.tableau import TSIT5
-from latentlaw.settings import LOG_SIGMA_LIMIT
 
 TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
 RATE = 1e-12  # the update is computed in full, but every peer keeps the same weights

@@ -6,7 +6,7 @@ from contextlib import suppress
 from tempfile import TemporaryDirectory
 
 import psutil
-from latentlaw.tables import Table
+from latentlaw.support.tables import Table
 
 
 def watch(command):

@@ -8,8 +8,9 @@ import latentlaw as ll
 import numpy as np
 import scipy.io
 import sympy
-from latentlaw.recordings.windows import cut
-from latentlaw.tables import Table
+from latentlaw.data.windows import cut
+from latentlaw.networks import dimension
+from latentlaw.support.tables import Table
 from scipy.special import ellipj
 
 
@@ -71,7 +72,7 @@ def measure(root):
     for case in (rig, wilberforce, gaps, tanks, million):
         began = time.perf_counter()
         found, facts[case.__name__] = case(root.parent / "shared" / "realdata")
-        sizes = (ll.dimension.choose(found.losses), found.law and found.law.dimension)
+        sizes = (dimension.choose(found.losses), found.law and found.law.dimension)
         seconds = f"{time.perf_counter() - began:.0f}"
         rows.append(
             [case.__name__, str(sizes[0] or "inconclusive"), str(sizes[1] or "no law"), seconds]

@@ -12,9 +12,9 @@ import latentlaw as ll  # noqa: E402
 import numpy as np  # noqa: E402
 import peers  # noqa: E402
 from latentlaw import sweeps  # noqa: E402
-from latentlaw.objective import Reference  # noqa: E402
-from latentlaw.paper import CASES  # noqa: E402
-from latentlaw.tables import Table  # noqa: E402
+from latentlaw.companion.paper import CASES  # noqa: E402
+from latentlaw.networks.objective import Reference  # noqa: E402
+from latentlaw.support.tables import Table  # noqa: E402
 
 ACCURACY = 1e-3
 TRAINING_STEPS = 2000

@@ -9,11 +9,10 @@ from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import latentlaw as ll
-from latentlaw import workers
 from latentlaw.job import Job
 from latentlaw.laws.search import search
-from latentlaw.tables import Table
-from latentlaw.training import Trainer
+from latentlaw.support import workers
+from latentlaw.support.tables import Table
 
 CHANGES = {
     "Schrödinger as in the paper": ({}, {}),
@@ -26,7 +25,8 @@ CHANGES = {
 
 COMPILE = """
 import time, latentlaw as ll
-trainer = ll.training.Trainer(ll.job.Job(ll.simulate("toy").data, ll.Settings()))
+from latentlaw.job import Job
+trainer = Job(ll.simulate("toy").data, ll.Settings()).trainer()
 began = time.process_time()
 trainer.objective(trainer.train[:1], 2)
 print(time.process_time() - began)
@@ -43,7 +43,7 @@ def growth(simulation, changes):
     experiment, simulating = timed(ll.simulate, "schrodinger", **simulation)
     job = Job(experiment.data, replace(ll.Settings(gain=0.4), **changes))
     tracemalloc.start()
-    trainer = Trainer(job)
+    trainer = job.trainer()
     memory = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     epoch = min(timed(trainer.descend, trainer.plan("adam"))[1] for _ in range(3))

@@ -7,20 +7,20 @@ import matplotlib.pyplot as plt
 import numpy as np
 from PIL import Image
 
-from latentlaw import stages, workers
 from latentlaw.companion import plots
+from latentlaw.data.trajectories import Trajectories
 from latentlaw.job import Job
-from latentlaw.model import encoder_input
-from latentlaw.scoring import design
-from latentlaw.training import Trainer
-from latentlaw.trajectories import Trajectories
+from latentlaw.networks import stages
+from latentlaw.networks.model import encoder_input
+from latentlaw.support import workers
+from latentlaw.systems.scoring import design
 
 FRAMES = 24
 
 
 def encodings(job: Job, watched: Trajectories) -> Iterator[tuple[int, np.ndarray]]:
     """Train, and at ever rarer epochs give the encoder's states for the `watched` trajectories."""
-    trainer = Trainer(job)
+    trainer = job.trainer()
     seen = encoder_input(trainer.scales.apply(watched), trainer.model.context)
     for epoch in np.linspace(0, job.settings.epochs**0.5, FRAMES) ** 2:
         with workers.one_thread():

@@ -9,7 +9,7 @@ from pathlib import Path
 import jupytext
 import nbformat
 
-from latentlaw import runs, workers
+from latentlaw.support import files, workers
 
 
 def execute(source: Path, target: Path, parameters: dict[str, str], stream: bool) -> None:
@@ -20,14 +20,14 @@ def execute(source: Path, target: Path, parameters: dict[str, str], stream: bool
         command += ["--parameters_raw", name, value]
     notebook = nbformat.writes(jupytext.read(source))
     environment = os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1", "OMP_NUM_THREADS": "1"}
-    with runs.atomic(target) as partial:
+    with files.atomic(target) as partial:
         command += ["-", str(partial)]
         done = subprocess.run(
             command, input=notebook, encoding="utf-8", stderr=subprocess.PIPE, env=environment
         )
         cause = "\n".join(done.stderr.strip().splitlines()[-12:])
         try:
-            runs.read_json(partial)
+            files.read_json(partial)
         except (OSError, ValueError):
             raise SystemExit(f"{cause}\n\n{target} was not written. Rerunning resumes.") from None
     if done.returncode:
@@ -45,7 +45,7 @@ def refresh(sources: list[Path], scratch: Path) -> None:
         for number, cell in enumerate(executed.cells):
             cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
             cell.id = f"cell-{number}"
-        runs.write_text(source.with_suffix(".ipynb"), nbformat.writes(executed) + "\n")
+        files.write_text(source.with_suffix(".ipynb"), nbformat.writes(executed) + "\n")
 
     with ThreadPoolExecutor(min(4, workers.cores())) as pool:
         list(pool.map(store, sources))

@@ -10,14 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from latentlaw import dimension
-from latentlaw.fit import Fit
-from latentlaw.paper import CASES, RECIPES
-from latentlaw.recordings.recording import Recording
-from latentlaw.recordings.windows import Windows
-from latentlaw.scoring import design, relative_errors, running_mean
+from latentlaw.companion.paper import CASES, RECIPES
+from latentlaw.data.recording import Recording
+from latentlaw.data.trajectories import PARTS, Trajectories
+from latentlaw.data.windows import Windows
+from latentlaw.networks import dimension
+from latentlaw.networks.fit import Fit
 from latentlaw.systems.experiment import Experiment
-from latentlaw.trajectories import PARTS, Trajectories
+from latentlaw.systems.scoring import design, relative_errors, running_mean
 
 BLUE, ORANGE, GREEN, PINK, GOLD, SKY = (
     "#0072B2",

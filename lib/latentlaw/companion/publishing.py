@@ -10,11 +10,11 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from latentlaw import runs
-from latentlaw.companion import report
-from latentlaw.paper import CASES
-from latentlaw.robustness import summary
-from latentlaw.tables import Table, figure
+from latentlaw.companion import table1
+from latentlaw.companion.paper import CASES
+from latentlaw.companion.robustness import summary
+from latentlaw.support import files
+from latentlaw.support.tables import Table, figure
 
 RECORDINGS = ("real_sky", "your_data")
 QUOTE = re.compile(r"<!--([\w.:]+)-->(?:(?!<!--).)*<!--/-->", re.DOTALL)
@@ -32,7 +32,7 @@ def _derived(results: dict[str, Any]) -> dict[str, Any]:
     recipes = [r for case in results["cases"].values() for r in case["recipes"].values()]
     minutes = sum(recipe.get("seconds", math.nan) for recipe in recipes) / 60
     robustness = summary.facts(results["sweeps"]) if "sweeps" in results else {}
-    return report.tables(results["cases"]) | robustness | {"minutes": minutes}
+    return table1.tables(results["cases"]) | robustness | {"minutes": minutes}
 
 
 def quoted(text: str, results: dict[str, Any]) -> str:
@@ -57,11 +57,11 @@ def quoted(text: str, results: dict[str, Any]) -> str:
 
 def update(root: Path, sections: dict[str, Any]) -> None:
     """Replace some sections of `data/results.json`, and whatever quotes it."""
-    results = runs.read_json(root / "data" / "results.json") | sections
+    results = files.read_json(root / "data" / "results.json") | sections
     texts = {path: quoted(path.read_text(encoding="utf-8"), results) for path in pages(root)}
-    runs.write_json(root / "data" / "results.json", results)
+    files.write_json(root / "data" / "results.json", results)
     for path, text in texts.items():
-        runs.write_text(path, text)
+        files.write_text(path, text)
 
 
 def _files(folder: Path) -> set[Path]:
@@ -70,18 +70,18 @@ def _files(folder: Path) -> set[Path]:
 
 def copy(source: Path, target: Path) -> None:
     for name in _files(source):
-        runs.write_bytes(target / name, (source / name).read_bytes())
+        files.write_bytes(target / name, (source / name).read_bytes())
 
 
 def publish_run(root: Path, out: Path) -> None:
     """Make a finished run's weights, figures and results the committed ones."""
     if missing := [name for name in (*CASES, *RECORDINGS) if not (out / "weights" / name).exists()]:
         raise SystemExit(f"cannot publish: {out} has no results for {', '.join(missing)}")
-    if len(origins := report.provenance(report.gather(out))) > 1:
+    if len(origins := table1.origins(table1.gather(out))) > 1:
         raise SystemExit(
             "cannot publish rows made with different parameters:\n" + "\n".join(origins)
         )
-    update(root, runs.read_json(out / "results.json"))
+    update(root, files.read_json(out / "results.json"))
     copy(out / "figures", root / "figures")
     copy(out / "weights", root / "data" / "weights")
     for name in _files(root / "data" / "weights") - _files(out / "weights"):

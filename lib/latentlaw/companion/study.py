@@ -4,17 +4,21 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
-from latentlaw import dimension, discovery, runs, sweeps, workers
-from latentlaw.companion import report
-from latentlaw.companion.run import Run, reference_folder, stored_discovery
-from latentlaw.fit import Fit
+from latentlaw import sweeps
+from latentlaw.companion import table1
+from latentlaw.companion.notebook import Run, reference_folder, stored_discovery
+from latentlaw.companion.paper import CASES, RECIPES
+from latentlaw.discovery import procedure
+from latentlaw.discovery.result import Discovery
 from latentlaw.job import Job
-from latentlaw.paper import CASES, RECIPES
-from latentlaw.result import Discovery
-from latentlaw.scoring import Scores, score
-from latentlaw.settings import EXTRAS, Settings
+from latentlaw.networks import dimension
+from latentlaw.networks.devices import choose_device
+from latentlaw.networks.fit import Fit
+from latentlaw.networks.settings import EXTRAS, Settings
+from latentlaw.support import archive, files, provenance, workers
+from latentlaw.support.tables import Table
 from latentlaw.systems import simulate
-from latentlaw.tables import Table
+from latentlaw.systems.scoring import Scores, score
 
 
 class Study:
@@ -43,7 +47,7 @@ class Study:
         settings, sizes = self.recipes[recipe], {self.case.dimension}
         if recipe != "priors" and settings.order == 1:
             sizes |= set(self.run.dimensions or self.case.dimensions)
-        device = workers.choose_device(self.run.device)
+        device = choose_device(self.run.device)
         starts = dict.fromkeys(sorted(sizes), self.run.starts)
         starts[self.case.dimension] = self.starts(recipe)
         return [
@@ -136,7 +140,7 @@ class Study:
         """Search for the law with the improved recipe's networks, or load the stored search."""
         if self.run.trains:
             data, fits = self.experiment.data, self.fits["improved"]
-            found = discovery.discover(data, self.run.seed, fits=fits)
+            found = procedure.discover(data, self.run.seed, fits=fits)
             self.found = replace(found, losses=dimension.losses(self.sweeps["improved"]))
         else:
             self.found = stored_discovery(self.name)
@@ -163,33 +167,33 @@ class Study:
 
     def comparison(self) -> Table:
         """This case's scores on the test trajectories, beside the paper's."""
-        return report.details({self.name: self.results()})
+        return table1.details({self.name: self.results()})
 
     def spread(self) -> Table:
         """How those scores vary with the seed of the networks."""
-        return report.spread({self.name: self.results()})
+        return table1.spread({self.name: self.results()})
 
     def save(self) -> None:
         """Leave this case's weights, law and results in the run's folder."""
         if not (self.run.trains and self.run.folder):
             return
         weights = self.run.folder / "weights" / self.name
-        files: dict[str, Fit | Discovery] = {"law.zip": self.found} if self.found else {}
+        saved: dict[str, Fit | Discovery] = {"law.zip": self.found} if self.found else {}
         for recipe, fits in self.fits.items():
-            files |= {f"{recipe}-{f.settings.latent_dim}-{f.settings.start}.zip": f for f in fits}
-        for name, content in files.items():
+            saved |= {f"{recipe}-{f.settings.latent_dim}-{f.settings.start}.zip": f for f in fits}
+        for name, content in saved.items():
             content.save(weights / name)
         for recipe in RECIPES:
             for path in weights.glob(f"{recipe}-*.zip"):
-                if path.name not in files:
+                if path.name not in saved:
                     path.unlink(missing_ok=True)
         origin = {
             "run": {"seed": self.run.seed} | self.run.changes | {"profile": self.run.profile_name},
-            "machine": runs.machine(),
-            "device": workers.choose_device(self.run.device),
-            "versions": runs.versions(),
+            "machine": provenance.machine(),
+            "device": choose_device(self.run.device),
+            "versions": provenance.versions(),
         }
-        runs.write_json(self.run.folder / "results" / f"{self.name}.json", self.results() | origin)
+        files.write_json(self.run.folder / "results" / f"{self.name}.json", self.results() | origin)
 
 
 def prepare(*studies: Study) -> None:
@@ -200,7 +204,7 @@ def prepare(*studies: Study) -> None:
             folder = reference_folder() / "weights" / study.name
             for recipe in study.recipes:
                 paths = sorted(folder.glob(f"{recipe}-*.zip"))
-                study.fits[recipe] = [Fit.from_dict(runs.read_archive(path)) for path in paths]
+                study.fits[recipe] = [Fit.from_dict(archive.read_archive(path)) for path in paths]
         print(f"Loaded the reference weights of a {run.profile_name}-profile run from data/.")
         print("Nothing was trained; scores and plots are recomputed from those weights.")
         return

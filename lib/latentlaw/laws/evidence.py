@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from latentlaw.fit import Fit
+from latentlaw.data.scales import Scales
+from latentlaw.data.trajectories import Trajectories
 from latentlaw.laws import smoothing
 from latentlaw.laws.fitting import Atlas, Target, projected, quietly, refine
 from latentlaw.laws.subsets import dispensable
 from latentlaw.laws.terms import Form
-from latentlaw.scales import Scales
-from latentlaw.trajectories import Trajectories
 
 TOLERANCE = 1.1
 """Errors within this factor of each other count as equal."""
@@ -24,6 +24,9 @@ FAR_BETTER, FAR_CLEANER = 3.0, 100.0
 """The factors in RMSE that expose an approximation: against other forms, and against noise."""
 
 SUBSTEPS = 2
+
+Network = Any
+"""Anything with a fit's `predict`, `concepts`, `loss` and `validation_loss`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,7 @@ class Evidence:
     def __init__(
         self,
         data: Trajectories,
-        fits: Sequence[Fit],
+        fits: Sequence[Network],
         seed: int,
         record: Trajectories | None = None,
         independent: int | None = None,

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from latentlaw.data.trajectories import Trajectories
 from latentlaw.laws.simulation import simulate
 from latentlaw.laws.terms import Entry, Form
 from latentlaw.ode import control
-from latentlaw.states import damped, nearest, settle
-from latentlaw.trajectories import Trajectories
+from latentlaw.ode.initial_states import damped, nearest, settle
 
 quietly = np.errstate(all="ignore")
 """A trial law may overflow; it is then simply worse than the one before."""

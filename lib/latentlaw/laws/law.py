@@ -9,15 +9,15 @@ import numpy as np
 import sympy
 from scipy.optimize import approx_fprime, least_squares
 
+from latentlaw.data.scales import Scales
+from latentlaw.data.trajectories import Trajectories
 from latentlaw.laws.evidence import SUBSTEPS, Candidate, Evidence
 from latentlaw.laws.fitting import Atlas, Target, quietly, standard_errors
 from latentlaw.laws.simulation import simulate
 from latentlaw.laws.symbols import Symbols, text
 from latentlaw.laws.terms import Form
-from latentlaw.scales import Scales
-from latentlaw.settings import require_integer
-from latentlaw.trajectories import Trajectories
-from latentlaw.workers import one_thread
+from latentlaw.support.checks import require_integer
+from latentlaw.support.workers import one_thread
 
 
 class Constant(NamedTuple):

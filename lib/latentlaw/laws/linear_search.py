@@ -7,13 +7,13 @@ from itertools import product
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from latentlaw.data.trajectories import Trajectories
 from latentlaw.laws import basis, linear, naming
 from latentlaw.laws.basis import Matrices
 from latentlaw.laws.evidence import TOLERANCE, Candidate, Evidence
 from latentlaw.laws.fitting import Target, grow, quietly, refine
 from latentlaw.laws.simulation import simulate
 from latentlaw.laws.terms import Form
-from latentlaw.trajectories import Trajectories
 
 LARGEST = 6
 

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from latentlaw import workers
-from latentlaw.fit import Fit
+from latentlaw.data.trajectories import Trajectories
 from latentlaw.laws import angles, linear_search, observable
-from latentlaw.laws.evidence import Candidate, Evidence
+from latentlaw.laws.evidence import Candidate, Evidence, Network
 from latentlaw.laws.law import Law
-from latentlaw.trajectories import Trajectories
+from latentlaw.support import workers
 
 FORMS: list[Callable[[Evidence], Iterable[Candidate]]] = [
     angles.candidates,
@@ -36,7 +35,7 @@ def choose(evidence: Evidence) -> Candidate | None:
 
 def search(
     data: Trajectories,
-    fits: Sequence[Fit] = (),
+    fits: Sequence[Network] = (),
     seed: int = 0,
     record: Trajectories | None = None,
     independent: int | None = None,

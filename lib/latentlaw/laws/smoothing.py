@@ -5,7 +5,7 @@ from math import comb
 import numpy as np
 from scipy.interpolate import make_interp_spline
 
-from latentlaw.trajectories import Trajectories
+from latentlaw.data.trajectories import Trajectories
 
 
 def derivatives(data: Trajectories, order: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from sympy.printing.str import StrPrinter
 
 from latentlaw.laws.naming import velocities
 from latentlaw.laws.terms import Form, Term
-from latentlaw.tables import latex_escape
+from latentlaw.support.tables import latex_escape
 
 
 class Symbols:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from latentlaw.support.workers import one_thread
 from latentlaw.systems import copernicus, newton, toys, waves
 from latentlaw.systems.experiment import Experiment
-from latentlaw.workers import one_thread
 
 SYSTEMS: dict[str, Callable[..., Experiment]] = {
     "copernicus": copernicus.copernicus,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from latentlaw.data.trajectories import PARTS, Trajectories
 from latentlaw.systems.experiment import Experiment, Truth
-from latentlaw.trajectories import PARTS, Trajectories
 
 WEEKS = 3665
 PERIODS = (365.26, 686.97959)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.integrate import solve_ivp
 
-from latentlaw.trajectories import PARTS, Trajectories
+from latentlaw.data.trajectories import PARTS, Trajectories
 
 
 @dataclass(frozen=True)

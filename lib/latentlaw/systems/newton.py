@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from latentlaw.data.trajectories import Trajectories
 from latentlaw.systems.experiment import Experiment, integrate, split_for
-from latentlaw.trajectories import Trajectories
 
 
 def launch(

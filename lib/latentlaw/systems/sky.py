@@ -7,7 +7,7 @@ to well under a degree in these centuries.
 import erfa
 import numpy as np
 
-from latentlaw.recordings.recording import Recording
+from latentlaw.data.recording import Recording
 from latentlaw.systems.copernicus import WEEKS
 
 BIRTH = 2259120.5

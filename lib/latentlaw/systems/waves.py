@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from latentlaw.data.trajectories import Trajectories
 from latentlaw.systems import potentials
 from latentlaw.systems.experiment import Experiment, integrate, split_for
-from latentlaw.trajectories import Trajectories
 
 STEP = 0.1
 

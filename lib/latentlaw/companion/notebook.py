@@ -1,0 +1,167 @@
+"""One execution of a notebook: its options, and where its files come from and go."""
+
+import json
+import re
+from dataclasses import dataclass, fields, replace
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+import matplotlib.pyplot as plt
+from IPython.display import Image, display
+from matplotlib.figure import Figure
+
+from latentlaw.companion import parameters, plots
+from latentlaw.companion.paper import PROFILES, Profile
+from latentlaw.data.recording import Recording
+from latentlaw.data.windows import cut
+from latentlaw.discovery import procedure
+from latentlaw.discovery.result import Discovery, load
+from latentlaw.networks.devices import choose_device
+from latentlaw.networks.settings import Settings
+from latentlaw.support import files
+from latentlaw.support.checks import require_integer
+
+
+@dataclass(frozen=True)
+class Run:
+    """A notebook's parameters. With none of the training ones changed, it loads `data/`."""
+
+    profile: str = "reference"
+    seed: int = 0
+    device: str = "auto"
+    out: str = ""
+    dimensions: list[int] | None = None
+    epochs: int | None = None
+    beta: float | None = None
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    solver: str = "fused"
+    starts: int = 1
+    trajectories: int | None = None
+    noise: float = 0.0
+    source: str = ""  # names the reader's own recording
+
+    def __post_init__(self) -> None:
+        if self.profile not in ("reference", *PROFILES):
+            raise ValueError(
+                f"profile must be reference, {', '.join(PROFILES)}; not {self.profile!r}"
+            )
+        choose_device(self.device)
+        for name in ("epochs", "starts", "trajectories"):
+            if getattr(self, name) is not None:
+                require_integer(name, getattr(self, name), 1)
+        for n in self.dimensions or []:
+            require_integer("each of dimensions", n, 1)
+        if self.noise < 0:
+            raise ValueError(f"noise cannot be negative; got {self.noise}")
+        self._overridden(Settings())
+        if self.out:
+            require_scratch(Path(self.out))
+
+    @classmethod
+    def of(cls, namespace: dict[str, Any]) -> "Run":
+        """The run that a notebook's `globals()` describe. It also sets the plotting style."""
+        parameters.check(namespace)
+        plt.style.use(plots.STYLE)
+        return cls(**{f.name: namespace[f.name] for f in fields(cls) if f.name in namespace})
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """The training parameters that differ from their defaults."""
+        training = (f for f in fields(self) if f.name not in ("device", "out"))
+        return {f.name: value for f in training if (value := getattr(self, f.name)) != f.default}
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.changes)
+
+    @property
+    def profile_name(self) -> str:
+        if self.profile != "reference":
+            return self.profile
+        return "standard" if self.trains else self.published()["profile"]
+
+    @property
+    def budget(self) -> Profile:
+        return PROFILES[self.profile_name]
+
+    @property
+    def folder(self) -> Path | None:
+        """Where files go. A run that only loads writes none, unless `out` asks for them."""
+        if self.out or not self.trains:
+            return Path(self.out) if self.out else None
+        name = ",".join(f"{name}={value}" for name, value in self.changes.items())
+        return Path("runs", "custom", re.sub(r"[^\w=,.-]", "", name))
+
+    def published(self) -> dict[str, Any]:
+        return files.read_json(reference_folder() / "results.json")
+
+    def _overridden(self, settings: Settings) -> Settings:
+        names = ("beta", "learning_rate", "batch_size", "solver", "seed")
+        changes = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        if self.learning_rate is not None:
+            fall = settings.final_learning_rate / settings.learning_rate
+            changes["final_learning_rate"] = self.learning_rate * fall
+        return replace(settings, **changes)
+
+    def adjusted(self, settings: Settings, recipe: str) -> Settings:
+        """A recipe's settings, shortened by the profile, with this run's overrides."""
+        epochs = self.epochs or max(3, round(self.budget.shares[recipe] * settings.epochs))
+        return self._overridden(settings.lasting(epochs))
+
+    def discover(self, recording: Recording, name: str) -> Discovery:
+        """`discover` on a recording, saved as `name`; or the reference result of that name."""
+        if not self.trains:
+            print(recording, cut(recording), sep="\n")
+            print("Loaded the reference result from data/; the plots are recomputed from it.")
+            return stored_discovery(name)
+        assert self.folder
+        folder, steps = self.folder / "checkpoints", self.budget.steps
+        found = procedure.discover(
+            recording, self.seed, steps=steps, device=self.device, folder=folder
+        )
+        found.save(self.folder / "weights" / name / "law.zip")
+        return found
+
+    def show(self, figure: Figure, name: str) -> None:
+        """Display a figure, and save it as PNG and PDF if this run has a folder."""
+        if self.folder:
+            for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+                with files.atomic(self.folder / "figures" / f"{name}.{suffix}") as partial:
+                    figure.savefig(partial, metadata=metadata)
+                figure.set_layout_engine("none")  # laid out once, for every format
+        plt.show()
+
+    def play(self, gif: bytes, name: str) -> None:
+        """Display an animation, and save it if this run has a folder."""
+        if self.folder:
+            files.write_bytes(self.folder / "figures" / f"{name}.gif", gif)
+        display(Image(gif, format="gif"))
+
+
+def require_scratch(out: Path) -> None:
+    """Refuse a checkout, or its `data/`, as the place for a run's files."""
+    folder = out.resolve()
+    if ((folder.parent if folder.name == "data" else folder) / "run_all.sh").exists():
+        raise ValueError(f"out={str(out)!r} would overwrite committed files; name another folder")
+
+
+def stored_discovery(name: str) -> Discovery:
+    stored = load(reference_folder() / "weights" / name / "law.zip")
+    assert isinstance(stored, Discovery)
+    return stored
+
+
+def reference_folder() -> Path:
+    """The `data/` of the checkout that holds the working directory, or that pip installed."""
+    origin = json.loads(distribution("latentlaw").read_text("direct_url.json") or '{"url": ""}')
+    for root in (Path.cwd(), *Path.cwd().parents, Path(url2pathname(urlparse(origin["url"]).path))):
+        if (root / "data" / "results.json").exists() and (root / "lib" / "latentlaw").exists():
+            return root / "data"
+    raise FileNotFoundError(
+        "the reference weights are in a checkout's data/ folder, and none was found: "
+        "run from a checkout, or pass -p profile standard to train"
+    )

@@ -1,0 +1,1 @@
+"""Observations: trajectories on one grid, recordings as they were taken, and their scales."""

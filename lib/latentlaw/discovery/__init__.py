@@ -1,0 +1,1 @@
+"""The whole procedure, its result, and forecasts from it."""

@@ -1,0 +1,1 @@
+"""The paper's method: three networks, their loss and the staged trainer."""

@@ -1,0 +1,41 @@
+"""Several starts of the same networks, as one model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from latentlaw.data.trajectories import Trajectories
+from latentlaw.networks.dimension import SIGNIFICANT
+from latentlaw.networks.fit import Fit
+
+
+@dataclass(frozen=True)
+class Committee:
+    """Predicts with the mean of its `fits`, which err differently where data are scarce.
+
+    The concepts are those of the first, which has the lowest validation loss.
+    """
+
+    fits: list[Fit]
+
+    @classmethod
+    def of(cls, starts: Iterable[Fit]) -> "Committee":
+        """The best start, and those not significantly worse."""
+        ranked = sorted(starts, key=lambda fit: fit.validation_loss)
+        limit = SIGNIFICANT * ranked[0].validation_loss
+        return cls([fit for fit in ranked if fit.validation_loss <= limit])
+
+    def concepts(self, data: Trajectories, context: int | None = None) -> np.ndarray:
+        return self.fits[0].concepts(data, context)
+
+    def predict(self, data: Trajectories, context: int | None = None) -> np.ndarray:
+        return np.mean([fit.predict(data, context) for fit in self.fits], axis=0)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"fits": [fit.to_dict() for fit in self.fits]}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Committee":
+        return cls([Fit.from_dict(fit) for fit in stored["fits"]])

@@ -1,0 +1,1 @@
+"""The loss and its gradient, compiled for a CPU or a GPU."""

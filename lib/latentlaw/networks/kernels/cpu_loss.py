@@ -1,0 +1,165 @@
+"""Eq. 12 and its gradient in one compiled call: encoder, rollout, decoder and back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from latentlaw.networks.kernels import cpu_rollout, layers
+from latentlaw.networks.kernels.cpu_rollout import CHUNK, Flow, Path
+from latentlaw.networks.kernels.layers import Net, output_at, slot_size
+from latentlaw.networks.kernels.simd import LANES, Pointer, inlined, kernel, load, pointer, store
+from latentlaw.networks.settings import LOG_SIGMA_LIMIT
+from latentlaw.ode.tableau import STAGES
+
+
+class Arrays(NamedTuple):
+    """A scaled data set, as contiguous float32."""
+
+    seen: np.ndarray  # (K, encoder inputs)
+    x: np.ndarray  # (K, I, J)
+    mask: np.ndarray  # (K, I, J), 1 where observed
+    controls: np.ndarray  # (K, intervals, STAGES, C)
+    dt: np.ndarray  # (intervals,), of which a whole number lie between two samples
+
+
+class Workspace(NamedTuple):
+    encoded: np.ndarray
+    tape: np.ndarray
+    decoded: np.ndarray
+    deltas: np.ndarray
+    states: np.ndarray
+    adjoints: np.ndarray
+    stages: np.ndarray
+    tugs: np.ndarray
+    nodes: np.ndarray
+
+
+def workspace(encoder: Net, flow: Flow, decoder: Net, length: int) -> Workspace:
+    """Scratch memory for trajectories of up to `length` grid nodes, aligned to cache lines."""
+
+    def rows(count: int) -> np.ndarray:
+        block = np.zeros((count + 1) * LANES, np.float32)
+        return block[-(block.ctypes.data // 4) % LANES :]
+
+    encode, field, decode = (
+        net.inputs + 2 * net.width + net.outputs for net in (encoder, flow.net, decoder)
+    )
+    return Workspace(
+        encoded=rows(encode),
+        tape=rows(flow.branches * length * STAGES * field),
+        decoded=rows(CHUNK * decode),
+        deltas=rows(max(encode, CHUNK * decode, CHUNK * field * flow.branches)),
+        states=rows(length * flow.latents),
+        adjoints=rows(length * flow.latents),
+        stages=rows((STAGES + 2) * flow.latents),
+        tugs=rows(length * STAGES * flow.latents),
+        nodes=np.zeros(length + 1, np.int64),
+    )
+
+
+@inlined
+def _substeps(data: Arrays) -> int:
+    return len(data.dt) // (data.x.shape[1] - 1)
+
+
+@kernel
+def _decode(
+    net: Net, weights: Pointer, gradient: Pointer, data: Arrays, chosen: np.ndarray, live: int,
+    length: int, scale: float, work: Workspace, learn: bool,
+) -> float:  # fmt: skip
+    """The summed squared error of the decoded states; with `learn`, also its derivatives."""
+    n, size, out = net.inputs, slot_size(net), output_at(net)
+    states, adjoints = pointer(work.states), pointer(work.adjoints)
+    slots, deltas = pointer(work.decoded), pointer(work.deltas)
+    error, apart = 0.0, _substeps(data) * n * LANES
+    for i in range(length):
+        slot, delta = slots + i % CHUNK * size, deltas + i % CHUNK * size
+        for j in range(n):
+            store(slot + j * LANES, load(states + (i * apart + j * LANES)))
+        layers.forward(net, weights, slot)
+        for j in range(net.outputs):
+            for lane in range(LANES):
+                k, at = chosen[lane], out + j * LANES + lane
+                miss = (slot[at] - data.x[k, i, j]) * data.mask[k, i, j] if lane < live else 0.0
+                error += miss * miss
+                delta[at] = 2 * scale * miss
+        if learn:
+            layers.backward(net, weights, slot, delta)
+            for j in range(n):
+                store(adjoints + (i * apart + j * LANES), load(delta + j * LANES))
+            if i % CHUNK == CHUNK - 1 or i == length - 1:
+                layers.accumulate(net, gradient, slots, deltas, i % CHUNK + 1)
+    return error
+
+
+@kernel
+def loss(
+    encoder: Net, flow: Flow, decoder: Net, theta: np.ndarray, slope: np.ndarray, data: Arrays,
+    batch: np.ndarray, length: int, epsilon: np.ndarray, beta: float, prior_width: float,
+    tolerance: float, work: Workspace, visited: np.ndarray, learn: bool,
+) -> tuple[float, float]:  # fmt: skip
+    """The mean squared error and the mean KL term of `batch` over its first `length` samples.
+
+    With `learn`, `slope` receives the gradient of their sum, weighted by `beta`, with respect
+    to `theta`. `visited` (any number, I, n) receives the first trajectories' latent states.
+    """
+    n, count, substeps = flow.latents, len(batch), _substeps(data)
+    path = Path(pointer(data.dt), (length - 1) * substeps, pointer(work.nodes))
+    weights, gradient, tugs = pointer(theta), pointer(slope), pointer(work.tugs)
+    encoded, states, stages = pointer(work.encoded), pointer(work.states), pointer(work.stages)
+    tape, deltas, adjoints = pointer(work.tape), pointer(work.deltas), pointer(work.adjoints)
+    out, precision = output_at(encoder), 1 / prior_width**2
+    observed = 0.0
+    for k in batch:
+        row = pointer(data.mask) + k * data.mask.shape[1] * decoder.outputs
+        for i in range(length * decoder.outputs):
+            observed += row[i]
+    scale = 1 / max(observed, 1.0)
+    if learn:
+        slope[:] = 0
+    chosen, offsets = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
+    error = divergence = 0.0
+    for first in range(0, count, LANES):
+        live = min(LANES, count - first)
+        for lane in range(LANES):
+            k = chosen[lane] = batch[first + min(lane, live - 1)]
+            offsets[lane] = k * data.controls.shape[1] * STAGES * data.controls.shape[3]
+            for i in range(encoder.inputs):
+                encoded[i * LANES + lane] = data.seen[k, i]
+        layers.forward(encoder, weights, encoded)
+        for j in range(n):
+            for lane in range(LANES):
+                at = out + j * LANES + lane
+                log_sigma = LOG_SIGMA_LIMIT * np.tanh(encoded[at + n * LANES] / LOG_SIGMA_LIMIT)
+                mu, sigma = encoded[at], np.exp(log_sigma)
+                encoded[at + n * LANES] = log_sigma
+                states[j * LANES + lane] = mu + sigma * epsilon[first + min(lane, live - 1), j]
+                if lane < live:
+                    divergence += (mu * mu + sigma * sigma) * precision / 2 - log_sigma
+        controls, lanes = pointer(data.controls), pointer(offsets)
+        steps = cpu_rollout.forward(
+            flow, weights, path, tolerance, controls, lanes, states, tape, stages
+        )
+        for lane in range(min(live, len(visited) - first)):
+            for i in range(length):
+                for j in range(n):
+                    visited[first + lane, i, j] = states[(i * substeps * n + j) * LANES + lane]
+        work.adjoints[: (path.intervals + 1) * n * LANES] = 0
+        error += _decode(decoder, weights, gradient, data, chosen, live, length, scale, work, learn)
+        if not learn:
+            continue
+        cpu_rollout.backward(
+            flow, weights, gradient, path, steps, adjoints, tape, deltas, stages, tugs
+        )
+        for j in range(n):
+            for lane in range(LANES):
+                at = out + j * LANES + lane
+                mu, log_sigma = encoded[at], encoded[at + n * LANES]
+                sigma, give = np.exp(log_sigma), 1 - (log_sigma / LOG_SIGMA_LIMIT) ** 2
+                pull, share = adjoints[j * LANES + lane], beta / count if lane < live else 0.0
+                kick = pull * sigma * epsilon[first + min(lane, live - 1), j]
+                deltas[at] = pull + share * mu * precision
+                deltas[at + n * LANES] = give * (kick + share * (sigma * sigma * precision - 1))
+        layers.backward(encoder, weights, encoded, deltas)
+        layers.accumulate(encoder, gradient, encoded, deltas, 1)
+    return error * scale, divergence / count

@@ -1,0 +1,239 @@
+"""The staged trainer: RMSProp, Adam, then limited-memory BFGS, one resumable epoch at a time."""
+
+import copy
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from latentlaw.data.scales import Scales
+from latentlaw.data.trajectories import Trajectories
+from latentlaw.networks import priors
+from latentlaw.networks.fit import Fit
+from latentlaw.networks.kernels.gpu_loss import Single
+from latentlaw.networks.model import Model
+from latentlaw.networks.objective import Fused, Objective, Reference, flatten
+from latentlaw.networks.settings import Settings
+from latentlaw.support import provenance
+
+HOPELESS = 100.0
+"""A scaled error that only a diverged run keeps for a hundred steps; the mean scores 1."""
+
+
+class Diverged(RuntimeError):
+    """Training left the range in which it could recover."""
+
+
+class Plan(NamedTuple):
+    """One minibatch epoch: its learning rate, its horizon, and its shuffled trajectories."""
+
+    rate: float
+    length: int
+    order: np.ndarray
+    epsilon: np.ndarray | None
+
+
+def make_optimizer(name: str, weights: list[nn.Parameter]) -> torch.optim.Optimizer:
+    graphed = weights[0].is_cuda
+    if name == "rmsprop":
+        return torch.optim.RMSprop(weights, alpha=0.9, capturable=graphed)
+    if name == "adam":
+        return torch.optim.Adam(weights, fused=True, capturable=graphed)
+    return torch.optim.LBFGS(
+        weights,
+        history_size=50,
+        line_search_fn="strong_wolfe",
+        tolerance_grad=0,
+        tolerance_change=1e-12,
+    )
+
+
+class Trainer:
+    """Trains on the training split and watches the validation split.
+
+    Every epoch draws from its own random stream, so a resumed run repeats an unbroken one.
+    """
+
+    def __init__(
+        self,
+        data: Trajectories,
+        settings: Settings,
+        model: Model,
+        device: str,
+        fused: bool,
+        custom: bool,
+    ) -> None:
+        self.unscaled, self.settings, self.device, self.custom = data, settings, device, custom
+        self.scales = Scales.of(data.part("train"))
+        self.data = self.scales.apply(data)
+        self.train = np.flatnonzero(data.split == "train")
+        self.validation = np.flatnonzero(data.split == "validation")
+        self.model = model.to(device)
+        self.flat = flatten(self.model)
+        solver = Reference if not fused else Fused if device == "cpu" else Single
+        self.objective: Objective = solver(self.model, self.flat, self.data, self.settings)
+        self.epoch = 0
+        self.seconds = 0.0
+        self.history: list[tuple[int, float, float]] = []  # epoch, training and validation error
+        self.optimizer: torch.optim.Optimizer | None = None
+        self.anchors: priors.Anchors | None = None
+        self.bfgs_scale = 1.0
+        self.failure: Diverged | None = None
+
+    @property
+    def done(self) -> bool:
+        return self.epoch >= self.settings.epochs
+
+    def stage(self) -> tuple[str, int]:
+        """The current optimizer, and its remaining epochs."""
+        ends = np.cumsum([epochs for _, epochs in self.settings.stages])
+        index = int(np.searchsorted(ends, self.epoch, side="right"))
+        return self.settings.stages[index][0], int(ends[index] - self.epoch)
+
+    def record(self, error: float, epochs: int) -> None:
+        """Count finished epochs, validate now and then, and notice divergence."""
+        if epochs == self.stage()[1]:
+            self.optimizer = None
+        self.epoch += epochs
+        steps = self.epoch * self._batches()
+        if not error < (HOPELESS if self.done and steps > 100 else math.inf):
+            self._fail(error, steps)
+        elif self.epoch % math.ceil(self.settings.epochs / 100) < epochs or self.done:
+            held_out, _ = self.objective(self.validation, len(self.data.t), learn=False)
+            self.history.append((self.epoch, error, held_out))
+
+    def _stream(self) -> np.random.Generator:
+        return np.random.default_rng([self.settings.seed, self.settings.start, self.epoch])
+
+    def _batches(self) -> int:
+        return math.ceil(len(self.train) / self.settings.batch_size)
+
+    def _fail(self, error: float, step: int) -> None:
+        self.failure = self.failure or Diverged(
+            f"training diverged: the scaled error is {error:.3g} at step {step}. "
+            f"Lower learning_rate (now {self.settings.learning_rate:g})."
+        )
+
+    def _anchor(self, length: int, pairs: int, rng: np.random.Generator) -> None:
+        if priors.wanted(self.settings):
+            batch = rng.choice(self.train, pairs // 4)
+            states = self.objective.states(batch, length)
+            self.anchors = priors.anchors(states, self.data.u[batch, :length], pairs, rng)
+
+    def add_priors(self) -> Tensor | float:
+        """Add the priors' gradient, and return their value."""
+        if self.anchors is None:
+            return 0.0
+        penalty = priors.penalty(self.model, self.settings, self.anchors)
+        penalty.backward()
+        return penalty.detach()
+
+    def clip(self) -> None:
+        if self.settings.clip and (slope := self.flat.grad) is not None:
+            slope *= (self.settings.clip / slope.norm()).clamp_(max=1)
+
+    def gradient(
+        self, batch: np.ndarray, length: int, epsilon: np.ndarray | None = None
+    ) -> tuple[float, float]:
+        """Set the gradient of Eq. 12 plus the priors; return the error and the whole loss."""
+        error, divergence = self.objective(batch, length, epsilon)
+        return error, error + self.settings.beta * divergence + float(self.add_priors())
+
+    def plan(self, name: str) -> Plan:
+        """Prepare the next minibatch epoch."""
+        s, rng = self.settings, self._stream()
+        progress = self.epoch / max(1, sum(n for kind, n in s.stages if kind != "bfgs") - 1)
+        rate = s.learning_rate * (s.final_learning_rate / s.learning_rate) ** min(1, progress)
+        share = min(1, s.horizon + (1 - s.horizon) * progress / 0.4)
+        length = max(2, round(share * len(self.data.t)))
+        self.optimizer = self.optimizer or make_optimizer(name, [self.flat])
+        self._anchor(length, 128, rng)
+        order = rng.permutation(self.train)
+        epsilon = rng.normal(0, s.epsilon, (len(order), s.latent_dim)) if s.epsilon else None
+        return Plan(rate, length, order, epsilon)
+
+    def descend(self, plan: Plan) -> float:
+        """One epoch of minibatch steps; returns its mean error."""
+        assert self.optimizer is not None
+        self.optimizer.param_groups[0]["lr"] = plan.rate
+        size, total = self.settings.batch_size, 0.0
+        for step in range(self._batches()):
+            rows = slice(step * size, (step + 1) * size)
+            epsilon = None if plan.epsilon is None else plan.epsilon[rows]
+            error, loss = self.gradient(plan.order[rows], plan.length, epsilon)
+            if not math.isfinite(loss):
+                self._fail(loss, self.epoch * self._batches() + step + 1)
+                return loss
+            self.clip()
+            self.optimizer.step()
+            total += error * len(plan.order[rows])
+        return total / len(plan.order)
+
+    def bfgs(self, iterations: int) -> float:
+        """Iterations on the whole training set, with the loss scaled to start at 1."""
+        length, slope = len(self.data.t), self.flat.grad
+        assert slope is not None
+        if self.optimizer is None:
+            self.optimizer = make_optimizer("bfgs", [self.flat])
+            self._anchor(length, 2048, self._stream())
+            self.bfgs_scale = 1 / max(abs(self.gradient(self.train, length)[1]), 1e-12)
+        best = (math.inf, math.inf, self.flat.detach().clone())
+
+        def closure() -> float:
+            nonlocal best
+            error, loss = self.gradient(self.train, length)
+            if not (math.isfinite(loss) and slope.isfinite().all()):
+                slope.zero_()
+                return 1e6  # sends the line search back
+            if loss < best[0]:
+                best = (loss, error, self.flat.detach().clone())
+            slope.mul_(self.bfgs_scale)
+            return loss * self.bfgs_scale
+
+        self.optimizer.param_groups[0].update(max_iter=iterations, max_eval=2 * iterations + 5)
+        self.optimizer.step(closure)
+        self.flat.data.copy_(best[2])
+        return best[1]
+
+    def finish(self) -> Fit:
+        """The trained networks, with their validation loss from the reference solver."""
+        some = self.train[:: math.ceil(len(self.train) / 256)]
+        fit = Fit(
+            model=copy.deepcopy(self.model).cpu().double(),
+            scales=self.scales,
+            settings=self.settings,
+            history=np.array(self.history),
+            encoder_times=self.data.t[: self.model.context],
+            examples=self.objective.states(some, 2)[:, 0].cpu().double().numpy(),
+            validation_loss=math.nan,
+            seconds=self.seconds,
+            provenance={
+                "data": self.unscaled.digest(),
+                "custom": self.custom,
+                "device": self.device,
+                "versions": provenance.versions(),
+            },
+        )
+        return replace(fit, validation_loss=fit.loss(self.unscaled[self.validation]))
+
+    def state_dict(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in _RESUMED}
+        optimizer = self.optimizer.state_dict() if self.optimizer else None
+        return state | {"weights": self.flat.detach().cpu().clone(), "optimizer": optimizer}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name in _RESUMED:
+            setattr(self, name, state[name])
+        self.flat.data.copy_(state["weights"])
+        self.optimizer = None
+        if state["optimizer"] is not None:
+            self.optimizer = make_optimizer(self.stage()[0], [self.flat])
+            self.optimizer.load_state_dict(
+                self.optimizer.state_dict() | {"state": state["optimizer"]["state"]}
+            )
+
+
+_RESUMED = ("epoch", "seconds", "history", "anchors", "bfgs_scale")

@@ -1,1 +1,0 @@
-"""Users' measurements: reading files, checking them, and cutting them into trajectories."""

@@ -1,0 +1,1 @@
+"""Plumbing with no physics in it: files, archives, workers and text tables."""
