@@ -1,10 +1,28 @@
-"""What made a result: the versions and the machine."""
+"""What made a result: the source, the versions and the machine."""
 
+import hashlib
 import platform
+from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_name
 from loky import cpu_count
+
+PACKAGE = Path(__file__).parents[1]
+
+
+@cache
+def source_digest(*paths: Path) -> str:
+    """A hash of these Python files, and of those in these folders, as this process first saw them.
+
+    Call it on import: a later edit does not change the code that is running.
+    """
+    digest = hashlib.sha256()
+    for path in paths:
+        for file in sorted(path.glob("[!.]*.py")) if path.is_dir() else [path]:
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def versions() -> dict[str, str]:
