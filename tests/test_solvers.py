@@ -28,6 +28,8 @@ SHAPES = {
     "no control": ({"latent_dim": 1, "context": 1}, 1, 0),
     "two second-order networks": ({"latent_dim": 4, "order": 2}, 1, 1),
     "three substeps": ({"substeps": 3}, 1, 1),
+    "held control": ({}, 1, 2),
+    "held, in substeps": ({"substeps": 2, "order": 2}, 1, 1),
     "wide": ({"latent_dim": 8, "field_width": 40}, 3, 1),
 }
 
@@ -47,6 +49,8 @@ def test_solver_matches_the_float64_reference(solver, shape):
     options, observed, controls = SHAPES[shape]
     settings = Settings(beta=0.3, prior_width=0.7, gain=0.7, **options)
     data = uneven(observed, controls)
+    if "held" in shape:
+        data = data.replace(u=np.random.default_rng(3).normal(size=data.u.shape), hold=True)
     model = Job(data, settings).model()
     exact = copy.deepcopy(model).double()
     exact_flat = flatten(exact)
@@ -172,6 +176,30 @@ def test_reference_follows_a_control_between_samples(hold):
     )
     exponent = np.r_[0, np.cumsum(0.1 * np.cos(t[:-1]))] if hold else np.sin(t)
     np.testing.assert_allclose(h[0, :, 0], np.exp(exponent), rtol=1e-6)
+
+
+class Leak(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gain = torch.nn.Parameter(torch.ones(()).double())
+
+    def forward(self, h, u):
+        return -0.1 * h + self.gain * u
+
+
+@pytest.mark.parametrize("adjoint", [False, True])
+@pytest.mark.parametrize("hold", [False, True])
+def test_reference_feels_a_pulse_of_one_sample(hold, adjoint):
+    t, u = 0.1 * np.arange(170), np.zeros((2, 170, 1))
+    u[0, 65] = u[1, 80] = 1
+    field, h0 = Leak(), torch.zeros(2, 1, dtype=torch.float64, requires_grad=True)
+    pieces = torch.tensor(control.pieces(t, u, hold))
+    end = reference.solve(field, h0, torch.tensor(t), pieces, adjoint=adjoint)[:, -1, 0]
+    end.sum().backward()
+    exact = 0.1 * np.exp(-0.1 * (t[-1] - t[[65, 80]] - 0.05 * hold))  # to within 1e-5
+    np.testing.assert_allclose(end.detach(), exact, rtol=1e-3)
+    assert field.gain.grad.item() == pytest.approx(exact.sum(), rel=1e-3)
+    np.testing.assert_allclose(h0.grad, np.exp(-0.1 * t[-1]), rtol=1e-3)
 
 
 def test_vector_tanh_is_accurate_and_keeps_nan():

@@ -3,8 +3,9 @@
 This is the only file that touches torchdiffeq's private names.
 """
 
+import math
 from bisect import bisect_right
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -14,6 +15,9 @@ from torchdiffeq._impl.odeint import SOLVERS
 from torchdiffeq._impl.rk_common import RKAdaptiveStepsizeODESolver, _ButcherTableau
 
 from latentlaw.ode.tableau import TSIT5
+
+LONGEST_STEP = 4
+"""In samples, under a control that varies. From rest, a longer step could pass over a pulse."""
 
 
 class _Tsit5(RKAdaptiveStepsizeODESolver):
@@ -47,6 +51,17 @@ class Driven(nn.Module):
         return self.field(h, self.pieces[:, i] @ h.new_tensor(fraction) ** self.powers)
 
 
+def _breaks(pieces: Tensor) -> list[int]:
+    """The first sample, the last, and those at which any trajectory's held control jumps.
+
+    Each stretch between two is solved on its own. torchdiffeq's `jump_t` will not do: after a
+    step that ends exactly on one jump, it ignores all the later ones.
+    """
+    held = pieces.shape[-1] == 1
+    jumps = (pieces[:, 1:] != pieces[:, :-1]).any(dim=(0, 2, 3)) & held
+    return [0, *(jumps.nonzero().flatten() + 1).tolist(), pieces.shape[1]]
+
+
 def solve(
     field: nn.Module,
     h0: Tensor,
@@ -62,12 +77,17 @@ def solve(
     With `adjoint`, gradients come from integrating Eqs. 5 and 6 backwards; without, from
     backpropagation through the solver's steps.
     """
-    stepped = pieces.shape[-1] == 1 and bool((pieces != pieces[:, :1]).any())
-    # An automatic first step depends on the weights, and would leak into their gradient.
-    options: dict[str, Any] = {} if method == "rk4" else {"first_step": t[1] - t[0]}
-    if stepped:
-        options["jump_t"] = t[1:-1]
     odeint = torchdiffeq.odeint_adjoint if adjoint else torchdiffeq.odeint
-    driven = Driven(field, t, pieces)
-    h = odeint(driven, h0, t, rtol=tolerance, atol=tolerance, method=method, options=options)
-    return h.transpose(0, 1)
+    varies = pieces.shape[-1] > 1 or bool((pieces != pieces[:, :1]).any())
+    longest = LONGEST_STEP * t.diff().median().item() if varies else math.inf
+    states = [h0[None]]
+    for first, last in pairwise(_breaks(pieces)):
+        times = t[first : last + 1]
+        # An automatic first step depends on the weights, and would leak into their gradient.
+        options = {"first_step": times[1] - times[0], "max_step": longest}
+        h = odeint(
+            Driven(field, times, pieces[:, first:last]), states[-1][-1], times,
+            rtol=tolerance, atol=tolerance, method=method, options={} if method == "rk4" else options,
+        )  # fmt: skip
+        states.append(h[1:])
+    return torch.cat(states).transpose(0, 1)
