@@ -5,8 +5,8 @@ from latentlaw.networks.kernels import gpu_rollout
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-SIZES = {"N": 4, "C": 1, "P": 16, "W": 16, "SIZE": 3 * 17 * 16}
-KINDS = {"count": "i32", "steps": "i32"} | dict.fromkeys(SIZES, "constexpr")
+SIZES = {"P": 16, "W": 16, "SIZE": 3 * 17 * 16}
+KINDS = dict.fromkeys(gpu_rollout.SIZES, "i32") | dict.fromkeys(SIZES, "constexpr")
 
 if __name__ == "__main__":
     for kernel in (gpu_rollout._forward, gpu_rollout._backward):

@@ -115,9 +115,11 @@ def test_dense_output_is_of_fourth_order_and_ends_on_the_step():
 @pytest.mark.parametrize("order", [1, 2])
 def test_a_fleet_trains_each_model_as_it_would_train_alone(order):
     pytest.importorskip("triton")
+    epochs = 1 if GPU == "cpu" else 4  # enough to replay each stage's graph
     base = Settings(
-        order=order, stages=(("rmsprop", 1), ("adam", 2)), batch_size=6, beta=0.1, epsilon=0.1,
-        gain=0.5, clip=0.5, horizon=0.6, field_curvature=0.1, activation="tanh", width=8,
+        order=order, stages=(("rmsprop", epochs), ("adam", 2 * epochs)), batch_size=6, beta=0.1,
+        epsilon=0.1, gain=0.5, clip=0.5, horizon=0.6, field_curvature=0.1, activation="tanh",
+        width=8,
     )  # fmt: skip
     sets = [uneven(1, 1, 12, 3), uneven(1, 1, 12, 3, seed=1)]
     sets[1] = sets[1].replace(t=sets[0].t)

@@ -2,11 +2,12 @@
 
 import io
 import math
+import operator
 import sys
 import warnings
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +19,10 @@ from tqdm import tqdm
 
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.job import Job
-from latentlaw.networks import stages
-from latentlaw.networks.devices import choose_device
+from latentlaw.networks import devices, stages
 from latentlaw.networks.fit import Fit
+from latentlaw.networks.kernels.gpu_loss import field_shape
+from latentlaw.networks.model import Loss
 from latentlaw.networks.settings import Settings, staged
 from latentlaw.networks.stages import Outcome
 from latentlaw.networks.training import Diverged
@@ -38,12 +40,13 @@ class _Progress:
 
     def __init__(self, job: Job, folder: str | Path | None) -> None:
         self.job, self.cost = job, job.expected_seconds()
+        self.free = job.device == "auto" and job.fused  # to move between devices
         self.path = Path(folder, job.key()) if folder else None
         self.outcome: Outcome = {}
         if self.path:  # in this order, as another run may be replacing the one by the other
             with suppress(FileNotFoundError):
                 state = self.path.with_suffix(".pt")
-                self.outcome = torch.load(state, job.device, weights_only=True)
+                self.outcome = torch.load(state, "cpu", weights_only=True)
             with suppress(FileNotFoundError):
                 self.outcome = Fit.from_dict(archive.read_archive(self.path.with_suffix(".fit")))
 
@@ -53,6 +56,9 @@ class _Progress:
         if not isinstance(self.outcome, dict):
             return 0
         return self.cost * (1 - self.outcome.get("epoch", 0) / self.job.settings.epochs)
+
+    def move(self, device: str) -> None:
+        self.job = replace(self.job, device=device)
 
     def update(self, outcome: Outcome) -> None:
         self.outcome = outcome
@@ -64,14 +70,66 @@ class _Progress:
             self.path.with_suffix(".pt").unlink(missing_ok=True)
 
 
-def _groups(tasks: Iterable[_Progress]) -> list[list[_Progress]]:
+def _groups(tasks: Iterable[_Progress], batched: bool = False) -> list[list[_Progress]]:
     """Unfinished tasks, longest first. Those that can step together on a GPU share a group."""
     groups = defaultdict(list)
     for task in sorted(tasks, key=lambda task: -task.left):
         if isinstance(task.outcome, dict):
             together = (task.job.schedule, task.outcome.get("epoch"))
-            groups[together if task.job.batched else task].append(task)
+            groups[together if batched or task.job.batched else task].append(task)
     return [*groups.values()]
+
+
+def _shape(group: list[_Progress]) -> tuple[int, int]:
+    return field_shape([task.job.settings for task in group], group[0].job.data.u.shape[2])
+
+
+def _gpu_seconds(group: list[_Progress]) -> float:
+    job, share = group[0].job, group[0].left / group[0].cost
+    count, widths = int(sum(job.data.split == "train")), [_shape(group)[1]] * len(group)
+    return share * devices.gpu_seconds(job.settings, count, len(job.data.t), widths)
+
+
+def _place(tasks: list[_Progress]) -> None:
+    """Move to the GPU those "auto" jobs with which the whole sweep should end soonest."""
+
+    def expected(moved: list[list[_Progress]]) -> float:
+        gone = {task for group in moved for task in group}
+        left = [0, *(t.left for t in tasks if t not in gone and t.job.device != "cuda")]
+        gpu = devices.STARTUP + sum(map(_gpu_seconds, moved)) if moved else 0
+        return max(gpu, sum(left) / workers.cores(), *left)
+
+    # A guide runs on the CPU, one model after another.
+    free = _groups((t for t in tasks if t.free and t.job.settings.guide == "none"), batched=True)
+    free.sort(key=lambda group: _gpu_seconds(group) / sum(task.left for task in group))
+    for group in min((free[:count] for count in range(len(free) + 1)), key=expected):
+        if any(map(operator.gt, _shape(group), devices.WIDEST)):
+            devices.decline("the field is too wide for the shared memory of some cards")
+        elif devices.gpu_works():
+            for task in group:
+                task.move("cuda")
+
+
+def _executors(groups: Sequence[list[_Progress]], given: Executor | None) -> dict[bool, Executor]:
+    """For work off and on the GPU. The latter stays in this process, and so in one context."""
+    cpu = [group[0].left for group in groups if group[0].job.device != "cuda"]
+    gpu = len(cpu) < len(groups)
+    if given is None:
+        given = workers.processes() if gpu or (len(cpu) > 1 and sum(cpu) > 15) else workers.Here()
+    beside = gpu and cpu and not isinstance(given, workers.Here)
+    return {False: given, True: ThreadPoolExecutor(1) if beside else workers.Here()}
+
+
+def _collect(group: list[_Progress], future: Future[list[Outcome]]) -> None:
+    """Save a finished slice. Where "auto" chose a GPU that then fails, the CPU takes over."""
+    error = future.exception()
+    if isinstance(error, Exception) and all(t.free and t.job.device == "cuda" for t in group):
+        devices.decline(devices.one_line(error))
+        for task in group:
+            task.move("cpu")
+        return
+    for task, outcome in zip(group, future.result(), strict=True):
+        task.update(outcome)
 
 
 def train_all(
@@ -85,31 +143,32 @@ def train_all(
 
     With a `folder`, finished and half-finished work is kept there and picked up again. A job
     that diverges is left out with a warning; if all do, the error is raised. The default
-    `executor` has one process for each core.
+    `executor` has one process for each core. Work on a GPU stays in this process, and "auto"
+    chooses one only with the default `executor`.
     """
     tasks = [_Progress(job, folder) for job in jobs]
-    waiting, total = deque(_groups(tasks)), sum(task.left for task in tasks)
     if executor is None:
-        executor = workers.processes() if len(waiting) > 1 and total > 15 else workers.Here()
-    lanes = 1 if isinstance(executor, workers.Here) else len(jobs)
+        _place(tasks)
+    waiting, total = _groups(tasks), sum(task.left for task in tasks)
+    executors = _executors(waiting, executor)
     running: dict[Future[list[Outcome]], list[_Progress]] = {}
     hidden, seconds = not (progress and waiting), min(SLICE, max(3.0, total / 20))
     with tqdm(
         total=total, bar_format=BAR, disable=hidden, smoothing=0, file=sys.stdout, ncols=70
     ) as bar:
         while waiting or running:
-            while waiting and len(running) < lanes:
-                group = waiting.popleft()
+            for group in [*waiting]:
+                on_gpu = group[0].job.device == "cuda"
+                serial = on_gpu or isinstance(executors[on_gpu], workers.Here)
+                if serial and any((g[0].job.device == "cuda") == on_gpu for g in running.values()):
+                    continue
+                waiting.remove(group)
                 states: list[Any] = [task.outcome or None for task in group]
-                future = executor.submit(
-                    stages.resume, [t.job.trainer for t in group], states, seconds
-                )
-                running[future] = group
+                builders = [task.job.trainer for task in group]
+                running[executors[on_gpu].submit(stages.resume, builders, states, seconds)] = group
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                group = running.pop(future)
-                for task, outcome in zip(group, future.result(), strict=True):
-                    task.update(outcome)
-                waiting.extendleft(_groups(group))
+                _collect(group := running.pop(future), future)
+                waiting[:0] = _groups(group)
                 bar.n = total - sum(task.left for task in tasks)
                 bar.refresh()
     failures = [task.outcome for task in tasks if isinstance(task.outcome, Diverged)]
@@ -147,8 +206,10 @@ def train(
     folder: str | Path | None = None,
     executor: Executor | None = None,
     progress: bool = True,
+    encoder: nn.Module | None = None,
     field: nn.Module | None = None,
     decoder: nn.Module | None = None,
+    loss: Loss | None = None,
     **settings: Any,
 ) -> Fit:
     """Train the networks on Eq. 12, and return the start with the lowest validation loss.
@@ -156,15 +217,16 @@ def train(
     Args:
         starts: Independent initialisations to try.
         folder: Where to keep checkpoints; the same call then resumes after an interruption.
-        field, decoder: Your own `field(h, u)` or `decoder(h)`, trained through the reference
-            solver on the scaled data.
+        encoder, field, decoder: Your own `encoder(seen)`, `field(h, u)` or `decoder(h)`, trained
+            through the reference solver on the scaled data.
+        loss: Your own `loss(outputs, settings)` in place of `model.paper_loss`, likewise.
         settings: Any field of `Settings`, such as `stages=[("adam", 20)]` or `beta=0.01`.
     """
     require_integer("starts", starts, 1)
     base = replace(for_steps(data, 6000), latent_dim=latent_dim, seed=seed, **settings)
-    chosen = choose_device(device)
+    chosen = devices.choose_device(device)
     jobs = [
-        Job(data, replace(base, start=base.start + start), chosen, field, decoder)
+        Job(data, replace(base, start=base.start + start), chosen, field, decoder, encoder, loss)
         for start in range(starts)
     ]
     return best(train_all(jobs, folder=folder, executor=executor, progress=progress))

@@ -5,15 +5,13 @@ import importlib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-NAMES = ("step", "converged", "width", "budget", "notebooks", "profiles", "recordings", "fleet")
+NAMES = ("step", "converged", "width", "budget", "notebooks", "profiles", "recordings", "gpu")
 SYSTEMS = ("copernicus", "newton", "schrodinger", "pauli")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="./run_all.sh bench", description=__doc__)
     parser.add_argument("name", nargs="?", default="step", choices=NAMES + SYSTEMS)
-    parser.add_argument(
-        "options", nargs="*", help="systems, profiles, or a number of seeds or models"
-    )
+    parser.add_argument("options", nargs="*", help="systems, profiles, or a number of seeds")
     parser.add_argument("--publish", action="store_true")
     args = parser.parse_args()
     if args.name in SYSTEMS:

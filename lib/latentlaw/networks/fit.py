@@ -11,6 +11,7 @@ from latentlaw.data.scales import Scales
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.networks.model import Model, encoder_input
 from latentlaw.networks.settings import Settings
+from latentlaw.networks.stored import restored
 from latentlaw.ode import control, reference
 from latentlaw.ode.initial_states import nearest, settle
 from latentlaw.support import archive
@@ -103,7 +104,7 @@ class Fit:
     def to_dict(self) -> dict[str, Any]:
         if self.provenance["custom"]:
             raise ValueError(
-                "a fit with your own field or decoder cannot be rebuilt from a file; "
+                "a fit with your own encoder, field or decoder cannot be rebuilt from a file; "
                 "save fit.model.state_dict() with torch.save instead"
             )
         weights = {name: w.float().numpy() for name, w in self.model.state_dict().items()}
@@ -118,10 +119,8 @@ class Fit:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Fit":
-        settings, scales = Settings(**stored["settings"]), Scales(**stored["scales"])
-        model = Model(settings, stored["context"], len(scales.x_mean), len(scales.u_mean))
-        model.load_state_dict({name: torch.tensor(w) for name, w in stored["weights"].items()})
-        return cls(model.double(), scales, settings, **{name: stored[name] for name in _PLAIN})
+        """The inverse of `to_dict`. Anything else raises ValueError, and allocates little."""
+        return cls(**restored(stored))
 
     def save(self, path: str | Path) -> None:
         """Write the fit atomically, without pickle; `latentlaw.load` reads it."""

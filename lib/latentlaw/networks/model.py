@@ -1,5 +1,8 @@
 """The three networks of Fig. 1 and Table 2, and the loss of Eq. 12."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -40,7 +43,7 @@ class Field(nn.Module):
 
 
 class Model(nn.Module):
-    """Encoder, field and decoder. `field(h, u)` and `decoder(h)` may be any modules."""
+    """Encoder, field and decoder. Each may be replaced by any module of the same shapes."""
 
     def __init__(self, settings: Settings, context: int, observed: int, controls: int) -> None:
         super().__init__()
@@ -48,8 +51,8 @@ class Model(nn.Module):
         self.context = context
         with torch.random.fork_rng(devices=[]):
             entropy = np.random.SeedSequence([settings.seed, settings.start])
-            torch.manual_seed(int(entropy.generate_state(1)[0]))
-            self.encoder = mlp(context * observed, width, 2 * n, activation)
+            torch.default_generator.manual_seed(int(entropy.generate_state(1)[0]))
+            self.encoder: nn.Module = mlp(context * observed, width, 2 * n, activation)
             self.field: nn.Module = Field(n, controls, settings.field_width, settings.order)
             self.decoder: nn.Module = mlp(n, width, observed, activation)
         with torch.no_grad():
@@ -80,3 +83,23 @@ def kl_divergence(mu: Tensor, log_sigma: Tensor, prior_width: float) -> Tensor:
     """Appendix B's KL term, without its constant, for each trajectory and latent."""
     spread = (mu.square() + (2 * log_sigma).exp()) / prior_width**2
     return spread / 2 - log_sigma
+
+
+class Outputs(NamedTuple):
+    """What a loss may use of a batch, in scaled units."""
+
+    x: Tensor  # (K, I, J), the observations; 0 where masked
+    mask: Tensor  # (K, I, J), 1 where observed
+    predicted: Tensor  # (K, I, J)
+    h: Tensor  # (K, I, n)
+    mu: Tensor  # (K, n), of the initial state
+    log_sigma: Tensor  # (K, n)
+
+
+Loss = Callable[[Outputs, Settings], Tensor]
+
+
+def paper_loss(out: Outputs, settings: Settings) -> Tensor:
+    """Eq. 12."""
+    divergence = kl_divergence(out.mu, out.log_sigma, settings.prior_width).sum(dim=1).mean()
+    return reconstruction_error(out.predicted, out.x, out.mask) + settings.beta * divergence

@@ -1,4 +1,4 @@
-"""Eq. 12 on one data set, with its gradient, through either solver."""
+"""The loss on one data set, with its gradient, through either solver."""
 
 from typing import Protocol
 
@@ -12,12 +12,14 @@ from latentlaw.networks.kernels.cpu_rollout import Flow
 from latentlaw.networks.kernels.layers import Net
 from latentlaw.networks.model import (
     Field,
+    Loss,
     Model,
+    Outputs,
     encoder_input,
-    kl_divergence,
+    paper_loss,
     reconstruction_error,
 )
-from latentlaw.networks.settings import Settings
+from latentlaw.networks.settings import LOG_SIGMA_LIMIT, Settings
 from latentlaw.ode import control, reference
 
 TOLERANCE = 1e-6
@@ -51,9 +53,9 @@ class Objective(Protocol):
     def __call__(
         self, batch: np.ndarray, length: int, epsilon: np.ndarray | None = None, learn: bool = True
     ) -> tuple[float, float]:
-        """The reconstruction error and KL term of a batch's first `length` samples.
+        """The reconstruction error and the loss of a batch's first `length` samples.
 
-        With `learn`, the flat vector's gradient becomes that of Eq. 12.
+        With `learn`, the flat vector's gradient becomes that of the loss.
         """
 
     def states(self, batch: np.ndarray, length: int) -> Tensor:
@@ -90,11 +92,11 @@ class Fused:
         n, beta, width = self.settings.latent_dim, self.settings.beta, self.settings.prior_width
         epsilon = np.zeros((len(batch), n)) if epsilon is None else epsilon
         visited = np.empty((kept, length, n), np.float32)
-        terms = cpu_loss.loss(
+        error, divergence = cpu_loss.loss(
             *self.nets, self.theta, self.slope, self.arrays, batch, length, epsilon, beta, width,
-            self.tolerance, self.work, visited, learn,
+            LOG_SIGMA_LIMIT, self.tolerance, self.work, visited, learn,
         )  # fmt: skip
-        return terms, visited
+        return (error, error + beta * divergence), visited
 
     def __call__(
         self, batch: np.ndarray, length: int, epsilon: np.ndarray | None = None, learn: bool = True
@@ -116,9 +118,10 @@ class Reference:
         settings: Settings,
         tolerance: float = 1e-6,
         method: str = "tsitouras",
+        loss: Loss | None = None,
     ) -> None:
         self.model, self.flat, self.settings = model, flat, settings
-        self.tolerance, self.method = tolerance, method
+        self.tolerance, self.method, self.loss = tolerance, method, loss or paper_loss
         self.t, self.x = flat.new_tensor(scaled.t), flat.new_tensor(np.nan_to_num(scaled.x))
         self.mask = flat.new_tensor(scaled.mask)
         self.seen = flat.new_tensor(encoder_input(scaled, model.context))
@@ -141,15 +144,15 @@ class Reference:
         with torch.set_grad_enabled(learn):
             mu, log_sigma = self.model.encode(self.seen[batch])
             h0 = mu if epsilon is None else mu + log_sigma.exp() * mu.new_tensor(epsilon)
-            predicted = self.model.decoder(self._solve(h0, batch, length))
+            h = self._solve(h0, batch, length)
+            predicted = self.model.decoder(h)
             x, mask = self.x[batch, :length], self.mask[batch, :length]
-            error = reconstruction_error(predicted, x, mask)
-            divergence = kl_divergence(mu, log_sigma, self.settings.prior_width).sum(dim=1).mean()
+            loss = self.loss(Outputs(x, mask, predicted, h, mu, log_sigma), self.settings)
             if learn:
                 assert self.flat.grad is not None
                 self.flat.grad.zero_()
-                (error + self.settings.beta * divergence).backward()
-        return error.item(), divergence.item()
+                loss.backward()
+        return reconstruction_error(predicted, x, mask).item(), loss.item()
 
     @torch.no_grad()
     def states(self, batch: np.ndarray, length: int) -> Tensor:

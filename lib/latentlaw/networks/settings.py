@@ -8,7 +8,7 @@ from numbers import Real
 from latentlaw.support.checks import require_integer
 
 OPTIMIZERS = ("rmsprop", "adam", "bfgs")
-CHOICES = {
+CHOICES: dict[str, tuple[object, ...]] = {
     "order": (1, 2),
     "activation": ("relu", "tanh"),
     "solver": ("fused", "adjoint", "backprop"),
@@ -62,20 +62,25 @@ class Settings:
     field_decay: float = 0.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "stages", tuple((name, epochs) for name, epochs in self.stages))
+        def keep(name: str, value: object) -> None:
+            """As a plain Python value: NumPy's would neither load from a checkpoint nor match."""
+            object.__setattr__(self, name, value)
+
         for name, allowed in CHOICES.items():
             if getattr(self, name) not in allowed:
                 raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
-        for name in ("latent_dim", "width", "field_width", "batch_size", "substeps"):
-            require_integer(name, getattr(self, name), 1)
-        for name in ("seed", "start"):
-            require_integer(name, getattr(self, name), 0)
-        if self.context is not None:
-            require_integer("context", self.context, 1)
+            keep(name, allowed[allowed.index(getattr(self, name))])
+        sizes = ["latent_dim", "width", "field_width", "batch_size", "substeps"]
+        sizes += [] if self.context is None else ["context"]
+        for name in (*sizes, "seed", "start"):
+            require_integer(name, getattr(self, name), 1 if name in sizes else 0)
+            keep(name, int(getattr(self, name)))
+        keep("stages", tuple(self.stages))
         for name, epochs in self.stages:
             if name not in OPTIMIZERS:
                 raise ValueError(f"stages may use {OPTIMIZERS}, not {name!r}")
             require_integer(f"the epochs of {name}", epochs, 0)
+        keep("stages", tuple((str(name), int(epochs)) for name, epochs in self.stages))
         require_integer("the total of the stages' epochs", self.epochs, 1)
         positive = ("learning_rate", "final_learning_rate", "prior_width", "gain", "horizon")
         for name in (*positive, "beta", "epsilon", *WEIGHTS):
@@ -84,7 +89,7 @@ class Settings:
                 raise ValueError(f"{name} must be a finite number, not negative; got {value!r}")
             if name in positive and value == 0:
                 raise ValueError(f"{name} must be above zero")
-            object.__setattr__(self, name, float(value))
+            keep(name, float(value))
         if self.horizon > 1:
             raise ValueError(f"horizon is a share of the trajectory, up to 1; got {self.horizon}")
         if self.latent_dim % self.order:

@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from latentlaw.data.scales import Scales
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.networks import priors
+from latentlaw.networks.agreement import require_agreement
 from latentlaw.networks.fit import Fit
 from latentlaw.networks.kernels.gpu_loss import Single
-from latentlaw.networks.model import Model
+from latentlaw.networks.model import Loss, Model
 from latentlaw.networks.objective import Fused, Objective, Reference, flatten
 from latentlaw.networks.settings import Settings
 from latentlaw.support import provenance
@@ -54,6 +55,7 @@ def make_optimizer(name: str, weights: list[nn.Parameter]) -> torch.optim.Optimi
 class Trainer:
     """Trains on the training split and watches the validation split.
 
+    `custom` says that the model has modules of the user's own, and `loss` replaces Eq. 12.
     Every epoch draws from its own random stream, so a resumed run repeats an unbroken one.
     """
 
@@ -64,7 +66,8 @@ class Trainer:
         model: Model,
         device: str,
         fused: bool,
-        custom: bool,
+        custom: bool = False,
+        loss: Loss | None = None,
     ) -> None:
         self.unscaled, self.settings, self.device, self.custom = data, settings, device, custom
         self.scales = Scales.of(data.part("train"))
@@ -73,8 +76,11 @@ class Trainer:
         self.validation = np.flatnonzero(data.split == "validation")
         self.model = model.to(device)
         self.flat = flatten(self.model)
-        solver = Reference if not fused else Fused if device == "cpu" else Single
-        self.objective: Objective = solver(self.model, self.flat, self.data, self.settings)
+        problem = self.model, self.flat, self.data, settings
+        if fused:
+            kernel = Fused if device == "cpu" else Single
+            require_agreement(kernel, settings, model.context, self.data, device)
+        self.objective: Objective = kernel(*problem) if fused else Reference(*problem, loss=loss)
         self.epoch = 0
         self.seconds = 0.0
         self.history: list[tuple[int, float, float]] = []  # epoch, training and validation error
@@ -138,9 +144,9 @@ class Trainer:
     def gradient(
         self, batch: np.ndarray, length: int, epsilon: np.ndarray | None = None
     ) -> tuple[float, float]:
-        """Set the gradient of Eq. 12 plus the priors; return the error and the whole loss."""
-        error, divergence = self.objective(batch, length, epsilon)
-        return error, error + self.settings.beta * divergence + float(self.add_priors())
+        """Set the gradient of the loss plus the priors; return the error and that sum."""
+        error, loss = self.objective(batch, length, epsilon)
+        return error, loss + float(self.add_priors())
 
     def plan(self, name: str) -> Plan:
         """Prepare the next minibatch epoch."""
@@ -202,10 +208,10 @@ class Trainer:
         """The trained networks, with their validation loss from the reference solver."""
         some = self.train[:: math.ceil(len(self.train) / 256)]
         fit = Fit(
-            model=copy.deepcopy(self.model).cpu().double(),
+            model=copy.deepcopy(self.model).cpu().double().eval(),
             scales=self.scales,
             settings=self.settings,
-            history=np.array(self.history),
+            history=np.reshape(self.history, (-1, 3)),
             encoder_times=self.data.t[: self.model.context],
             examples=self.objective.states(some, 2)[:, 0].cpu().double().numpy(),
             validation_loss=math.nan,
@@ -220,20 +226,29 @@ class Trainer:
         return replace(fit, validation_loss=fit.loss(self.unscaled[self.validation]))
 
     def state_dict(self) -> dict[str, Any]:
+        """All that training has changed, on the CPU, so that any process and device can resume."""
         state = {name: getattr(self, name) for name in _RESUMED}
         optimizer = self.optimizer.state_dict() if self.optimizer else None
-        return state | {"weights": self.flat.detach().cpu().clone(), "optimizer": optimizer}
+        return _copied(state | {"model": self.model.state_dict(), "optimizer": optimizer}, "cpu")
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name in _RESUMED:
-            setattr(self, name, state[name])
-        self.flat.data.copy_(state["weights"])
+            setattr(self, name, _copied(state[name], self.device))
+        self.model.load_state_dict(state["model"])
         self.optimizer = None
         if state["optimizer"] is not None:
             self.optimizer = make_optimizer(self.stage()[0], [self.flat])
-            self.optimizer.load_state_dict(
-                self.optimizer.state_dict() | {"state": state["optimizer"]["state"]}
-            )
+            moments = _copied(state["optimizer"]["state"], "cpu")  # torch would update the caller's
+            self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
 
 
 _RESUMED = ("epoch", "seconds", "history", "anchors", "bfgs_scale")
+
+
+def _copied(value: Any, device: str) -> Any:
+    """Nested containers, with a copy of each tensor on `device`."""
+    if isinstance(value, dict):
+        return {key: _copied(item, device) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_copied(item, device) for item in value)
+    return value.detach().to(device, copy=True) if isinstance(value, Tensor) else value

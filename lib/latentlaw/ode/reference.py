@@ -84,10 +84,11 @@ def solve(
     for first, last in pairwise(_breaks(pieces)):
         times = t[first : last + 1]
         # An automatic first step depends on the weights, and would leak into their gradient.
-        options = {"first_step": times[1] - times[0], "max_step": longest}
+        first_step = times[1] - times[0]
+        options = {} if method == "rk4" else {"first_step": first_step, "max_step": longest}
         h = odeint(
             Driven(field, times, pieces[:, first:last]), states[-1][-1], times,
-            rtol=tolerance, atol=tolerance, method=method, options={} if method == "rk4" else options,
+            rtol=tolerance, atol=tolerance, method=method, options=options,
         )  # fmt: skip
         states.append(h[1:])
     return torch.cat(states).transpose(0, 1)

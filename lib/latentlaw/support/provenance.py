@@ -2,7 +2,6 @@
 
 import hashlib
 import platform
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,12 +11,8 @@ from loky import cpu_count
 PACKAGE = Path(__file__).parents[1]
 
 
-@cache
 def source_digest(*paths: Path) -> str:
-    """A hash of these Python files, and of those in these folders, as this process first saw them.
-
-    Call it on import: a later edit does not change the code that is running.
-    """
+    """A hash of these Python files, and of those in these folders."""
     digest = hashlib.sha256()
     for path in paths:
         for file in sorted(path.glob("[!.]*.py")) if path.is_dir() else [path]:

@@ -17,7 +17,10 @@ class Here(Executor):
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
-        future.set_result(fn(*args, **kwargs))
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
         return future
 
 
@@ -26,7 +29,9 @@ def cores() -> int:
 
 
 def processes() -> Executor:
-    return loky.get_reusable_executor(max_workers=cores(), timeout=120)
+    """They see no GPU: torch's optimizers would open a context on it in each, even for CPU work."""
+    hidden = {"CUDA_VISIBLE_DEVICES": ""}
+    return loky.get_reusable_executor(max_workers=cores(), timeout=120, env=hidden)
 
 
 @cache

@@ -8,7 +8,6 @@ from latentlaw.networks.kernels import cpu_rollout, layers
 from latentlaw.networks.kernels.cpu_rollout import CHUNK, Flow, Path
 from latentlaw.networks.kernels.layers import Net, output_at, slot_size
 from latentlaw.networks.kernels.simd import LANES, Pointer, inlined, kernel, load, pointer, store
-from latentlaw.networks.settings import LOG_SIGMA_LIMIT
 from latentlaw.ode.tableau import STAGES
 
 
@@ -30,7 +29,7 @@ class Workspace(NamedTuple):
     states: np.ndarray
     adjoints: np.ndarray
     stages: np.ndarray
-    tugs: np.ndarray
+    dense_adjoints: np.ndarray
     nodes: np.ndarray
 
 
@@ -52,7 +51,7 @@ def workspace(encoder: Net, flow: Flow, decoder: Net, length: int) -> Workspace:
         states=rows(length * flow.latents),
         adjoints=rows(length * flow.latents),
         stages=rows((STAGES + 2) * flow.latents),
-        tugs=rows(length * STAGES * flow.latents),
+        dense_adjoints=rows(length * STAGES * flow.latents),
         nodes=np.zeros(length + 1, np.int64),
     )
 
@@ -96,16 +95,17 @@ def _decode(
 def loss(
     encoder: Net, flow: Flow, decoder: Net, theta: np.ndarray, slope: np.ndarray, data: Arrays,
     batch: np.ndarray, length: int, epsilon: np.ndarray, beta: float, prior_width: float,
-    tolerance: float, work: Workspace, visited: np.ndarray, learn: bool,
+    limit: float, tolerance: float, work: Workspace, visited: np.ndarray, learn: bool,
 ) -> tuple[float, float]:  # fmt: skip
     """The mean squared error and the mean KL term of `batch` over its first `length` samples.
 
     With `learn`, `slope` receives the gradient of their sum, weighted by `beta`, with respect
     to `theta`. `visited` (any number, I, n) receives the first trajectories' latent states.
+    log sigma saturates at `limit`.
     """
     n, count, substeps = flow.latents, len(batch), _substeps(data)
     path = Path(pointer(data.dt), (length - 1) * substeps, pointer(work.nodes))
-    weights, gradient, tugs = pointer(theta), pointer(slope), pointer(work.tugs)
+    weights, gradient, dense_adjoints = pointer(theta), pointer(slope), pointer(work.dense_adjoints)
     encoded, states, stages = pointer(work.encoded), pointer(work.states), pointer(work.stages)
     tape, deltas, adjoints = pointer(work.tape), pointer(work.deltas), pointer(work.adjoints)
     out, precision = output_at(encoder), 1 / prior_width**2
@@ -130,7 +130,7 @@ def loss(
         for j in range(n):
             for lane in range(LANES):
                 at = out + j * LANES + lane
-                log_sigma = LOG_SIGMA_LIMIT * np.tanh(encoded[at + n * LANES] / LOG_SIGMA_LIMIT)
+                log_sigma = limit * np.tanh(encoded[at + n * LANES] / limit)
                 mu, sigma = encoded[at], np.exp(log_sigma)
                 encoded[at + n * LANES] = log_sigma
                 states[j * LANES + lane] = mu + sigma * epsilon[first + min(lane, live - 1), j]
@@ -149,17 +149,18 @@ def loss(
         if not learn:
             continue
         cpu_rollout.backward(
-            flow, weights, gradient, path, steps, adjoints, tape, deltas, stages, tugs
+            flow, weights, gradient, path, steps, adjoints, tape, deltas, stages, dense_adjoints
         )
         for j in range(n):
             for lane in range(LANES):
                 at = out + j * LANES + lane
                 mu, log_sigma = encoded[at], encoded[at + n * LANES]
-                sigma, give = np.exp(log_sigma), 1 - (log_sigma / LOG_SIGMA_LIMIT) ** 2
-                pull, share = adjoints[j * LANES + lane], beta / count if lane < live else 0.0
-                kick = pull * sigma * epsilon[first + min(lane, live - 1), j]
-                deltas[at] = pull + share * mu * precision
-                deltas[at + n * LANES] = give * (kick + share * (sigma * sigma * precision - 1))
+                sigma, saturation = np.exp(log_sigma), 1 - (log_sigma / limit) ** 2
+                d_h0, share = adjoints[j * LANES + lane], beta / count if lane < live else 0.0
+                d_noise = d_h0 * sigma * epsilon[first + min(lane, live - 1), j]
+                d_log_sigma = d_noise + share * (sigma * sigma * precision - 1)
+                deltas[at] = d_h0 + share * mu * precision
+                deltas[at + n * LANES] = saturation * d_log_sigma
         layers.backward(encoder, weights, encoded, deltas)
         layers.accumulate(encoder, gradient, encoded, deltas, 1)
     return error * scale, divergence / count

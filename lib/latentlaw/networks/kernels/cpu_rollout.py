@@ -148,18 +148,19 @@ def forward(
 
 
 @inlined
-def _gather(n: int, path: Path, steps: int, adjoints: Pointer, tugs: Pointer) -> None:
+def _gather(n: int, path: Path, steps: int, adjoints: Pointer, dense_adjoints: Pointer) -> None:
     """Hand the derivatives at interpolated nodes to their step's first state, and to its slopes."""
     for row in range((steps * STAGES + 1) * n):
-        store(tugs + row * LANES, splat(0.0))
+        store(dense_adjoints + row * LANES, splat(0.0))
     for step in range(steps):
         node, end = path.nodes[step], path.nodes[step + 1]
         dt = _duration(path, node, end)
         for inner in range(node + 1, end):
-            share, pull = _duration(path, node, inner) / dt, adjoints + inner * n * LANES
-            _add(adjoints + node * n * LANES, pull, n, 1.0)
+            share, source = _duration(path, node, inner) / dt, adjoints + inner * n * LANES
+            _add(adjoints + node * n * LANES, source, n, 1.0)
             for stage in range(STAGES + 1):
-                _add(tugs + (step * STAGES + stage) * n * LANES, pull, n, dt * _dense(stage, share))
+                target = dense_adjoints + (step * STAGES + stage) * n * LANES
+                _add(target, source, n, dt * _dense(stage, share))
 
 
 @inlined
@@ -171,31 +172,34 @@ def _add(target: Pointer, source: Pointer, rows: int, weight: float) -> None:
 @kernel
 def backward(
     flow: Flow, weights: Pointer, gradient: Pointer, path: Path, steps: int, adjoints: Pointer,
-    tape: Pointer, deltas: Pointer, pulls: Pointer, tugs: Pointer,
+    tape: Pointer, deltas: Pointer, stage_adjoints: Pointer, dense_adjoints: Pointer,
 ) -> None:  # fmt: skip
     """Differentiate `forward` exactly, with its steps held fixed, adding the weight gradients.
 
     `adjoints` enters as the decoder's derivative at each state; its first entry leaves as the
-    derivative with respect to the initial state. `pulls` holds the derivative with respect to
-    each stage's input, then to the step's result, then to the stage's slope. The last slope of
-    all is the only stage of a step of no length.
+    derivative with respect to the initial state. `stage_adjoints` holds the derivative with
+    respect to each stage's input, then to the step's result, then to the stage's slope;
+    `dense_adjoints`, to every slope through the dense output. The last slope of all is the only
+    stage of a step of no length.
     """
     net, n = flow.net, flow.latents
-    size, dk = slot_size(net), pulls + (STAGES + 1) * n * LANES
-    _gather(n, path, steps, adjoints, tugs)
+    size, dk = slot_size(net), stage_adjoints + (STAGES + 1) * n * LANES
+    _gather(n, path, steps, adjoints, dense_adjoints)
     for row in range((STAGES + 1) * n):
-        store(pulls + row * LANES, splat(0.0))
+        store(stage_adjoints + row * LANES, splat(0.0))
     for step in range(steps, -1, -1):
         node = path.nodes[step]
         dt = _duration(path, node, path.nodes[step + 1])
         for stage in range(STAGES - 1 if step < steps else 0, -1, -1):
             evaluation = step * STAGES + stage
-            dy = pulls + stage * n * LANES
+            dy = stage_adjoints + stage * n * LANES
             for j in range(n):
-                pull = splat(0.0)
+                row = splat(0.0)
                 for later in range(stage + 1, STAGES + 1):
-                    pull = pull + load(pulls + (later * n + j) * LANES) * A[later, stage]
-                store(dk + j * LANES, pull * dt + load(tugs + (evaluation * n + j) * LANES))
+                    row = row + load(stage_adjoints + (later * n + j) * LANES) * A[later, stage]
+                store(
+                    dk + j * LANES, row * dt + load(dense_adjoints + (evaluation * n + j) * LANES)
+                )
                 store(dy + j * LANES, splat(0.0))
             for branch in range(flow.branches):
                 shift = branch * weight_count(net)
@@ -214,6 +218,6 @@ def backward(
                     layers.accumulate(net, gradient + shift, slot, delta, count)
         target = adjoints + node * n * LANES
         for stage in range(STAGES + 1):
-            _add(target, pulls + stage * n * LANES, n, 1.0)
+            _add(target, stage_adjoints + stage * n * LANES, n, 1.0)
         for j in range(n):
-            store(pulls + (STAGES * n + j) * LANES, load(target + j * LANES))
+            store(stage_adjoints + (STAGES * n + j) * LANES, load(target + j * LANES))

@@ -21,6 +21,13 @@ def _padded(size: int) -> int:
     return max(16, 1 << (size - 1).bit_length())
 
 
+def field_shape(settings: Sequence[Settings], controls: int) -> tuple[int, int]:
+    """The padded inputs and hidden width of the one network that stands for these fields."""
+    most, first = max(s.latent_dim for s in settings), settings[0]
+    branches = most // 2 if first.order == 2 else 1
+    return _padded(most + controls), _padded(first.field_width * branches)
+
+
 def _indices(
     model: Model, flat: Tensor, first: int, n: int, most: int, sizes: tuple[int, int]
 ) -> list[np.ndarray]:
@@ -71,8 +78,7 @@ class Ensemble:
         self.flats, self.settings, like = flats, settings[0], flats[0].detach()
         dims = np.array([s.latent_dim for s in settings])
         most, second = int(dims.max()), self.settings.order == 2
-        p = _padded(most + data[0].u.shape[2])
-        self.width = _padded(self.settings.field_width * (most // 2 if second else 1))
+        p, self.width = field_shape(settings, data[0].u.shape[2])
         firsts = np.cumsum([1, *map(len, flats)])
         layouts = [
             _indices(model, flat, first, n, most, (p, self.width))
@@ -89,14 +95,15 @@ class Ensemble:
         for m, n in enumerate(dims if second else []):
             links[m, range(1, n, 2), range(0, n, 2)] = 1
         self.links, self.a = like.new_tensor(links), like.new_tensor(TSIT5.a)
-        distinct = {digest: i for i, digest in enumerate(d.digest() for d in data)}
+        digests = [d.digest() for d in data]
+        distinct = {digest: i for i, digest in enumerate(digests)}
         context, substeps = models[0].context, self.settings.substeps
         prepared = [arrays(data[i], context, substeps) for i in distinct.values()]
         self.seen, self.x, self.mask, self.controls, dt = (
             like.new_tensor(np.stack(parts)) for parts in zip(*prepared, strict=True)
         )
         self.dt = dt[0]
-        sources = [[[*distinct].index(d.digest())] for d in data]
+        sources = [[[*distinct].index(digest)] for digest in digests]
         self.source = torch.tensor(sources, device=like.device)
 
     def _apply(self, layers: Sequence[Tensor], x: Tensor) -> Tensor:
@@ -108,7 +115,7 @@ class Ensemble:
     def evaluate(
         self, batch: Tensor, weight: Tensor, epsilon: Tensor, learn: bool
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Each model's error, KL term and states on its row of `batch` (M, B).
+        """Each model's error, loss and states on its row of `batch` (M, B).
 
         `weight` (B, I) is 1 for the samples that count, so shapes can stay fixed as the batch
         and horizon change. With `learn`, the models' gradients become those of Eq. 12. Nothing
@@ -140,12 +147,12 @@ class Ensemble:
             mask = self.mask[at][:, :, :length] * weight[..., None]
             error = reconstruction_error(predicted, self.x[at][:, :, :length], mask)
             terms = kl_divergence(mu, log_sigma, s.prior_width) * self.used * weight[:, :1]
-            divergence = terms.sum(dim=(1, 2)) / weight[:, 0].sum()
+            loss = error + s.beta * terms.sum(dim=(1, 2)) / weight[:, 0].sum()
             if learn:
-                (slope,) = torch.autograd.grad((error + s.beta * divergence).sum(), padded)
+                (slope,) = torch.autograd.grad(loss.sum(), padded)
                 slopes = slope.flatten()[self.scatter].split([*map(len, self.flats)])
                 torch._foreach_copy_([f.grad for f in self.flats if f.grad is not None], slopes)
-        return error.detach(), divergence.detach(), h.detach()
+        return error.detach(), loss.detach(), h.detach()
 
 
 class Single:
@@ -166,8 +173,8 @@ class Single:
     def __call__(
         self, batch: np.ndarray, length: int, epsilon: np.ndarray | None = None, learn: bool = True
     ) -> tuple[float, float]:
-        error, divergence, _ = self._evaluate(batch, length, epsilon, learn)
-        return error.item(), divergence.item()
+        error, loss, _ = self._evaluate(batch, length, epsilon, learn)
+        return error.item(), loss.item()
 
     def states(self, batch: np.ndarray, length: int) -> Tensor:
         return self._evaluate(batch, length, None, False)[2][0]

@@ -20,6 +20,8 @@ from latentlaw.ode import tableau
 
 TILE: Any = tl.constexpr(16)
 STAGES: Any = tl.constexpr(tableau.STAGES)
+SIZES = ["count", "steps", "n", "c"]
+"""Left to run time, so that one compilation serves every batch, length and dimension."""
 
 
 @triton.jit
@@ -49,63 +51,64 @@ def _layer(x: tl.tensor, weight: tl.tensor, bias: tl.tensor) -> tl.tensor:
     return 2 * tl.sigmoid(2 * (_dot(x, weight) + bias)) - 1
 
 
-@triton.jit
+@triton.jit(do_not_specialize=SIZES)
 def _forward(
     weights: tl.tensor, links: tl.tensor, a: tl.tensor, dt: tl.tensor, controls: tl.tensor,
     states: tl.tensor, tape: tl.tensor, count: int, steps: int,
-    N: tl.constexpr, C: tl.constexpr, P: tl.constexpr, W: tl.constexpr, SIZE: tl.constexpr,
+    n: int, c: int, P: tl.constexpr, W: tl.constexpr, SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
     """Fill `states` from its first sample, and keep every stage's input on `tape`."""
     model, column = tl.program_id(0).to(tl.int64), tl.arange(0, P)[None, :]
     lane = tl.program_id(1) * TILE + tl.arange(0, TILE)[:, None]
     run, live = model * count + lane, lane < count
-    is_state, is_control = live & (column < N), live & (column >= N) & (column < N + C)
+    is_state, is_control = live & (column < n), live & (column >= n) & (column < n + c)
     p1, q1, p2, q2, p3, q3 = _places(weights + model * SIZE, P, W)
     w1, b1, w2, b2 = tl.load(p1), tl.load(q1), tl.load(p2), tl.load(q2)
     w3, b3, link = tl.load(p3), tl.load(q3), tl.load(_block(links + model * P * P, P, P))
-    h = tl.load(states + run * (steps + 1) * N + column, is_state, 0.0)
+    h = tl.load(states + run * (steps + 1) * n + column, is_state, 0.0)
     for step in range(steps):
         span, slopes = tl.load(dt + step), ()
         for stage in tl.static_range(STAGES):
             at = (run * steps + step) * STAGES + stage
-            z = h + tl.load(controls + at * C + column - N, is_control, 0.0)
+            z = h + tl.load(controls + at * c + column - n, is_control, 0.0)
             for earlier in tl.static_range(stage):
                 z += span * tl.load(a + stage * (STAGES + 1) + earlier) * slopes[earlier]  # type: ignore[misc]
-            tl.store(tape + at * (N + C) + column, z, is_state | is_control)
+            tl.store(tape + at * (n + c) + column, z, is_state | is_control)
             slope = _dot(_layer(_layer(z, w1, b1), w2, b2), w3) + b3 + _dot(z, link)
             slopes = slopes + (slope,)  # type: ignore[assignment]
         for stage in tl.static_range(STAGES):
             h += span * tl.load(a + STAGES * (STAGES + 1) + stage) * slopes[stage]  # type: ignore[misc]
-        tl.store(states + (run * (steps + 1) + step + 1) * N + column, h, is_state)
+        tl.store(states + (run * (steps + 1) + step + 1) * n + column, h, is_state)
 
 
-@triton.jit
+@triton.jit(do_not_specialize=SIZES)
 def _backward(
     weights: tl.tensor, links: tl.tensor, a: tl.tensor, dt: tl.tensor, tape: tl.tensor,
     adjoints: tl.tensor, initial: tl.tensor, gradients: tl.tensor, count: int, steps: int,
-    N: tl.constexpr, C: tl.constexpr, P: tl.constexpr, W: tl.constexpr, SIZE: tl.constexpr,
+    n: int, c: int, P: tl.constexpr, W: tl.constexpr, SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
     """From the derivatives by every state, those by the `initial` one and by the weights."""
     model, column = tl.program_id(0).to(tl.int64), tl.arange(0, P)[None, :]
     lane = tl.program_id(1) * TILE + tl.arange(0, TILE)[:, None]
     run, live = model * count + lane, lane < count
-    is_state = live & (column < N)
+    is_state = live & (column < n)
     p1, q1, p2, q2, p3, q3 = _places(weights + model * SIZE, P, W)
     w1, b1, w2, b2 = tl.load(p1), tl.load(q1), tl.load(p2), tl.load(q2)
     w3, link = tl.load(p3), tl.load(_block(links + model * P * P, P, P))
     dw1, db1, dw2, db2 = tl.zeros_like(w1), tl.zeros_like(b1), tl.zeros_like(w2), tl.zeros_like(b2)
     dw3, db3 = tl.zeros_like(w3), tl.zeros((1, P), tl.float32)
-    dh = tl.load(adjoints + (run * (steps + 1) + steps) * N + column, is_state, 0.0)
+    dh = tl.load(adjoints + (run * (steps + 1) + steps) * n + column, is_state, 0.0)
     for back in range(steps):
         step = steps - 1 - back
-        span, pulls = tl.load(dt + step), (dh,)  # by the step's result, then by ever earlier stages
+        span = tl.load(dt + step)
+        stage_adjoints = (dh,)  # by the step's result, then by ever earlier stages
         for done in tl.static_range(STAGES):
             dk = tl.zeros_like(dh)
             for later in tl.static_range(done + 1):
                 weight = tl.load(a + (STAGES - later) * (STAGES + 1) + STAGES - 1 - done)
-                dk += span * weight * pulls[later]
+                dk += span * weight * stage_adjoints[later]
             at = (run * steps + step) * STAGES + STAGES - 1 - done
-            z = tl.load(tape + at * (N + C) + column, live & (column < N + C), 0.0)
+            z = tl.load(tape + at * (n + c) + column, live & (column < n + c), 0.0)
             first = _layer(z, w1, b1)
             second = _layer(first, w2, b2)
             d2 = _dot(dk, tl.trans(w3)) * (1 - second * second)
@@ -114,15 +117,25 @@ def _backward(
             dw2, db2 = dw2 + _dot(tl.trans(first), d2), db2 + tl.sum(d2, 0)[None, :]
             dw1, db1 = dw1 + _dot(tl.trans(z), d1), db1 + tl.sum(d1, 0)[None, :]
             dz = tl.where(is_state, _dot(d1, tl.trans(w1)) + _dot(dk, tl.trans(link)), 0.0)
-            pulls = pulls + (dz,)  # type: ignore[assignment]
-        dh = tl.load(adjoints + (run * (steps + 1) + step) * N + column, is_state, 0.0)
+            stage_adjoints = stage_adjoints + (dz,)  # type: ignore[assignment]
+        dh = tl.load(adjoints + (run * (steps + 1) + step) * n + column, is_state, 0.0)
         for done in tl.static_range(STAGES + 1):
-            dh += pulls[done]
-    tl.store(initial + run * N + column, dh, is_state)
+            dh += stage_adjoints[done]
+    tl.store(initial + run * n + column, dh, is_state)
     tile = model * tl.num_programs(1) + tl.program_id(1)
     places, sums = _places(gradients + tile * SIZE, P, W), (dw1, db1, dw2, db2, dw3, db3)
     for i in tl.static_range(6):
         tl.store(places[i], sums[i])
+
+
+def _launch(kernel: Any, grid: tuple[int, int], *arguments: Any) -> None:
+    try:
+        kernel[grid](*arguments)
+    except triton.OutOfResources as error:
+        raise ValueError(
+            f"the field is too wide for this card's {error.name}: it needs {error.required}, and "
+            f"there is {error.limit}. Lower field_width, or use the CPU."
+        ) from error
 
 
 class Rollout(torch.autograd.Function):
@@ -145,7 +158,7 @@ class Rollout(torch.autograd.Function):
         ctx.sizes = (count, steps, n, drivers, links.shape[-1], width, weights.shape[1])
         ctx.save_for_backward(weights := weights.contiguous(), links, a, dt, tape)
         source = controls.contiguous() if drivers else tape  # an empty tensor has no address
-        _forward[ctx.grid](weights, links, a, dt, source, states, tape, *ctx.sizes)
+        _launch(_forward, ctx.grid, weights, links, a, dt, source, states, tape, *ctx.sizes)
         return states
 
     @staticmethod
@@ -153,5 +166,5 @@ class Rollout(torch.autograd.Function):
         adjoints = outputs[0].contiguous()
         initial = adjoints.new_empty(*adjoints.shape[:2], adjoints.shape[3])
         gradients = adjoints.new_empty(*ctx.grid, ctx.sizes[-1])
-        _backward[ctx.grid](*ctx.saved_tensors, adjoints, initial, gradients, *ctx.sizes)
+        _launch(_backward, ctx.grid, *ctx.saved_tensors, adjoints, initial, gradients, *ctx.sizes)
         return gradients.sum(dim=1), initial, None, None, None, None, None

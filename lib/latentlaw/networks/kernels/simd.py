@@ -13,13 +13,15 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from latentlaw.support.compiling import compiled
+
 LANES = 16
 HALF = LANES // 2
 
 Pointer = Any
 Row = Any
 
-kernel: Callable[[Any], Any] = njit(cache=True, nogil=True, error_model="numpy")
+kernel: Callable[[Any], Any] = compiled(nogil=True, error_model="numpy")
 inlined: Callable[[Any], Any] = njit(forceinline=True, error_model="numpy")
 
 
