@@ -107,6 +107,76 @@ def test_a_users_own_decoder_is_trained_on_a_copy(toy):
     assert not torch.allclose(fit.model.decoder.weight.float(), before)
 
 
+def test_a_users_own_encoder_is_trained_and_keeps_its_buffers_across_checkpoints(toy, monkeypatch):
+    encoder = torch.nn.Sequential(torch.nn.Linear(5, 4), torch.nn.BatchNorm1d(4))
+    monkeypatch.setattr(sweeps, "SLICE", 0)
+    fit = ll.train(toy.data.head(5), encoder=encoder, **QUICK | {"stages": [("adam", 3)]})
+    assert not torch.allclose(fit.model.encoder[0].weight.float(), encoder[0].weight)
+    assert fit.model.encoder[1].num_batches_tracked >= 3 * 3
+    test = toy.data.part("test").head(5)
+    np.testing.assert_allclose(fit.concepts(test[:1]), fit.concepts(test)[:1], atol=1e-5)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "bfgs"])
+def test_a_users_own_loss_is_what_is_minimised(toy, tmp_path, optimizer):
+    def towards_three(out, settings):
+        return (out.h - 3).square().mean()
+
+    data, options = toy.data.head(4), QUICK | {"stages": [(optimizer, 10)], "learning_rate": 0.03}
+    paper = ll.train(data, folder=tmp_path, **options)
+    own = ll.train(data, folder=tmp_path, loss=towards_three, **options)
+    assert abs(own.concepts(data).mean() - 3) < 0.3 < abs(paper.concepts(data).mean() - 3)
+    assert len([*tmp_path.glob("*.fit")]) == 2
+
+
+@pytest.mark.parametrize(
+    ("own", "message"),
+    [({"encoder": torch.nn.Linear(50, 2)}, r"encoder must map \(3, 50\) to \(3, 4\), but gives"),
+     ({"decoder": torch.nn.Linear(3, 1)}, "decoder must map .* but fails"),
+     ({"field": torch.nn.Linear(2, 2)}, "field must map")],
+)  # fmt: skip
+def test_a_module_of_the_wrong_shape_is_told_the_right_one(toy, own, message):
+    with pytest.raises(ValueError, match=message):
+        ll.train(toy.data, **own)
+
+
+def _replaced(stored, path, value):
+    """A copy with one nested field changed; `...` removes it."""
+    changed = _replaced(stored[path[0]], path[1:], value) if path[1:] else value
+    return {key: item for key, item in (stored | {path[0]: changed}).items() if item is not ...}
+
+
+def _paths(stored):
+    for key, value in stored.items():
+        yield (key,)
+        if isinstance(value, dict) and key != "versions":
+            yield from ((key, *path) for path in _paths(value))
+
+
+def test_every_stored_field_of_a_fit_is_checked(toy_fit):
+    stored = _replaced(toy_fit.to_dict(), ["kind"], ...)  # `load` reads that
+    wrong = [[[]], -1, np.nan, np.array(["a"]), np.ones((1, 1, 1)), {"a": 1}]
+    for path in _paths(stored):
+        for value in wrong + [...] * (path[0] != "settings" or len(path) == 1):
+            with pytest.raises(ValueError, match="stored fit is damaged"):
+                ll.Fit.from_dict(_replaced(stored, path, value))
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [(("settings", "width"), 10**12, "more weights"), (("context",), 10**12, "more weights"),
+     (("settings", "field_width"), 10**12, "more weights"), (("settings", "width"), 63, "shape"),
+     (("settings", "latent_dim"), 10**12, "examples"), (("settings", "beta"), 10**400, "large"),
+     (("scales", "x_std"), np.zeros(1), "above zero"), (("examples",), np.ones((0, 2)), "empty"),
+     (("weights", "decoder.4.bias"), np.array([np.inf]), "finite"),
+     (("encoder_times",), np.ones(3), "shape"), (("provenance", "custom"), True, "provenance")],
+    ids=lambda value: "" if isinstance(value, int) else None,
+)  # fmt: skip
+def test_a_stored_fit_cannot_ask_for_more_than_it_holds(toy_fit, path, value, message):
+    with pytest.raises(ValueError, match=message):
+        ll.Fit.from_dict(_replaced(toy_fit.to_dict(), path, value))
+
+
 def test_a_short_context_ignores_later_observations(toy, toy_fit):
     test = toy.data.part("test")
     altered = test.replace(x=np.where(np.arange(50)[:, None] < 12, test.x, 9.0))

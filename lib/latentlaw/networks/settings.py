@@ -67,15 +67,16 @@ class Settings:
             object.__setattr__(self, name, value)
 
         for name, allowed in CHOICES.items():
-            if getattr(self, name) not in allowed:
-                raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
-            keep(name, allowed[allowed.index(getattr(self, name))])
+            value = getattr(self, name)
+            if not isinstance(value, str | Real) or value not in allowed:
+                raise ValueError(f"{name} must be one of {allowed}, not {value!r}")
+            keep(name, allowed[allowed.index(value)])
         sizes = ["latent_dim", "width", "field_width", "batch_size", "substeps"]
         sizes += [] if self.context is None else ["context"]
         for name in (*sizes, "seed", "start"):
             require_integer(name, getattr(self, name), 1 if name in sizes else 0)
             keep(name, int(getattr(self, name)))
-        keep("stages", tuple(self.stages))
+        keep("stages", tuple((name, epochs) for name, epochs in self.stages))
         for name, epochs in self.stages:
             if name not in OPTIMIZERS:
                 raise ValueError(f"stages may use {OPTIMIZERS}, not {name!r}")

@@ -71,8 +71,6 @@ def _provenance(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _fields(stored: dict[str, Any]) -> dict[str, Any]:
-    if not isinstance(stored["kind"], str) or stored["kind"] != "fit":
-        raise ValueError("its kind is not 'fit'")
     settings, scales = Settings(**stored["settings"]), _scales(stored["scales"])
     require_integer("context", stored["context"], 1)
     context = int(stored["context"])
