@@ -44,7 +44,7 @@ lab)
 bench)
     shift
     case "${1:-}" in
-    width | budget | notebooks | profiles | recordings) ;;
+    width | budget | notebooks | profiles | recordings | smooth) ;;
     *) install requirements-bench.lock ;;
     esac
     exec "$python" "$root/tests/benchmarks" "$@"

@@ -184,7 +184,9 @@ run.play(film, "toy_straightening")
 # As we read them, every moment $t_i$ gets its own fit. That is lenient: where trajectories are
 # alike, a mere clock scores well. So we also report a **strict** pair. One affine map, the one used
 # above, must serve all moments of unseen trajectories, and the worst true variable sets the score.
-# Zero is perfect, and one means that a variable is missing altogether.
+# Zero is perfect. One means that no mixture of the latents resembles that variable: it is missing,
+# or it is held in curved coordinates. `scores.smooth` tells the two apart, by allowing any smooth
+# map; `docs/results.md` compares it with what a clock and untrained networks score.
 
 # %%
 scores = ll.score(fit, experiment)

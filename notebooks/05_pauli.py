@@ -86,7 +86,8 @@ study.ablation()
 # Four dimensions cannot be drawn, so the paper plots how far the latents are from mixtures of
 # $\psi_1,\psi_1',\psi_2,\psi_2'$, and the field from mixtures of their derivatives, averaged over the
 # first $m$ positions. Read these curves with the strict errors in the last table: a model can do
-# well here with a strict error near 1, which means that it has not found the wave functions.
+# well here with a strict error near 1, which means that its latents are not mixtures of the wave
+# functions. They may still hold them in curved coordinates; see the smooth error in `docs/results.md`.
 
 # %%
 figure, axes = plots.row(2, "Fig. 5(d, e). The paper's two errors")

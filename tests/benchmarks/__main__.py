@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 NAMES = ("step", "converged", "width", "budget", "notebooks", "profiles", "recordings", "gpu")
+NAMES += ("smooth",)
 SYSTEMS = ("copernicus", "newton", "schrodinger", "pauli")
 
 if __name__ == "__main__":
