@@ -86,8 +86,8 @@ def _shape(group: list[_Progress]) -> tuple[int, int]:
 
 def _gpu_seconds(group: list[_Progress]) -> float:
     job, share = group[0].job, group[0].left / group[0].cost
-    count, widths = int(sum(job.data.split == "train")), [_shape(group)[1]] * len(group)
-    return share * devices.gpu_seconds(job.settings, count, len(job.data.t), widths)
+    count, width = int(sum(job.data.split == "train")), _shape(group)[1]
+    return share * devices.gpu_seconds(job.settings, len(group), count, len(job.data.t), width)
 
 
 def _place(tasks: list[_Progress]) -> None:

@@ -26,5 +26,6 @@ def measure(root, seeds="1"):
         fits = sweeps.train_all(jobs, folder=folder)
     workers.processes().shutdown()  # so that the workers' time is counted
     minutes, processor = (time.perf_counter() - began) / 60, sum(os.times()[:4]) / 60
-    row = [str(len(fits)), device, f"{minutes:.0f}", f"{processor:.0f}"]
+    used = " and ".join(sorted({fit.provenance["device"] for fit in fits}))
+    row = [str(len(fits)), used, f"{minutes:.0f}", f"{processor:.0f}"]
     return Table(["models", "device", "minutes", "processor minutes"], [row]), {"minutes": minutes}

@@ -4,12 +4,12 @@ import math
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 
 import torch
 
+from latentlaw.networks import priors
 from latentlaw.networks.settings import Settings
 
 PROBE = [sys.executable, "-m", "latentlaw.networks.probe"]
@@ -64,13 +64,13 @@ def gpu_works() -> bool:
     return not done.returncode
 
 
-def gpu_seconds(s: Settings, count: int, length: int, widths: Sequence[int]) -> float:
-    """A rough time for models of these padded `widths` to train together on `count` trajectories.
+def gpu_seconds(s: Settings, models: int, count: int, length: int, width: int) -> float:
+    """A rough time on an H100 for models of this padded `width`, on `count` trajectories.
 
-    A step waits for one sample after another, and hardly depends on the number of models.
+    A step waits for one sample after another, and each further model adds little to that.
     """
     bfgs = sum(epochs for name, epochs in s.stages if name == "bfgs")
     steps = (s.epochs - bfgs) * math.ceil(count / s.batch_size)
-    load = max(1, len(widths) * s.batch_size / 2048)
-    step = 3e-4 + 3e-5 * length * s.substeps * load * max(widths) / 16
-    return steps * step + len(widths) * (1 + 0.02 * bfgs)
+    rollout = 1.4e-5 * length * s.substeps * (width / 16) ** 1.3
+    each = rollout * s.batch_size / 1500 + 1e-5 + 2.5e-4 * priors.wanted(s)
+    return steps * (3e-4 + rollout + models * each) + models * (0.5 + 0.012 * bfgs)

@@ -128,9 +128,9 @@ def _backward(
         tl.store(places[i], sums[i])
 
 
-def _launch(kernel: Any, grid: tuple[int, int], *arguments: Any) -> None:
+def _launch(kernel: Any, grid: tuple[int, int], width: int, *arguments: Any) -> None:
     try:
-        kernel[grid](*arguments)
+        kernel[grid](*arguments, num_warps=4 if width <= 16 else 8)  # with fewer, registers spill
     except triton.OutOfResources as error:
         raise ValueError(
             f"the field is too wide for this card's {error.name}: it needs {error.required}, and "
@@ -154,11 +154,13 @@ class Rollout(torch.autograd.Function):
         states = h0.new_empty(models, count, steps + 1, n)
         states[:, :, 0] = h0
         tape = h0.new_empty(models, count, steps * tableau.STAGES, n + drivers)
-        ctx.grid = (models, triton.cdiv(count, TILE.value))
+        ctx.grid, ctx.width = (models, triton.cdiv(count, TILE.value)), width
         ctx.sizes = (count, steps, n, drivers, links.shape[-1], width, weights.shape[1])
-        ctx.save_for_backward(weights := weights.contiguous(), links, a, dt, tape)
+        # Always a copy: a view's address may be unaligned, and the kernels would compile again.
+        weights = weights.clone(memory_format=torch.contiguous_format)
+        ctx.save_for_backward(weights, links, a, dt, tape)
         source = controls.contiguous() if drivers else tape  # an empty tensor has no address
-        _launch(_forward, ctx.grid, weights, links, a, dt, source, states, tape, *ctx.sizes)
+        _launch(_forward, ctx.grid, width, weights, links, a, dt, source, states, tape, *ctx.sizes)
         return states
 
     @staticmethod
@@ -166,5 +168,14 @@ class Rollout(torch.autograd.Function):
         adjoints = outputs[0].contiguous()
         initial = adjoints.new_empty(*adjoints.shape[:2], adjoints.shape[3])
         gradients = adjoints.new_empty(*ctx.grid, ctx.sizes[-1])
-        _launch(_backward, ctx.grid, *ctx.saved_tensors, adjoints, initial, gradients, *ctx.sizes)
+        _launch(
+            _backward,
+            ctx.grid,
+            ctx.width,
+            *ctx.saved_tensors,
+            adjoints,
+            initial,
+            gradients,
+            *ctx.sizes,
+        )
         return gradients.sum(dim=1), initial, None, None, None, None, None
