@@ -1,112 +1,166 @@
-"""Find the table in a text file: its separator, its header and the columns asked for."""
+"""Find the table among the rows of a text file or a sheet, and gather the columns asked for."""
 
-import csv
-import difflib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from statistics import median_high
 
-SEPARATORS = ("\t", ";", "|", ",", " ")
-COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)+")
-"""What starts a comment. A spreadsheet's #N/A or #DIV/0! is a cell."""
+import pandas as pd
 
-SPACED = r"\s*(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:\s+|$)){2,}"
-"""A row of numbers with decimal commas and spaces between them."""
+from latentlaw.data.reading.cells import BLANKS
+from latentlaw.data.reading.table import Request, Table, fold, locate, require_width
 
-Column = str | int
+HEAD = 300
+"""The table must begin within this many lines."""
+
+SAMPLE = 60
+"""The last rows of the head, this many, show what a row of data looks like."""
+
+MEASURED = re.compile(
+    r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?"
+    r"|\d+([-/:.]\d+[-/:.]|-[A-Za-z]{3}-)\d[\d\s:.,+TZAPMUC-]*"
+)
+"""A number, a date or a clock time."""
+
+_BASE = (
+    r"(?:[pnuµμmcdhkMG]?(?:s|m|g|l|L|V|A|N|W|J|K|C|F|T|Hz|Pa|Ω|rad|bar|mol|M)|°[CF]?|%|1|h|hr|d|"
+    r"(?i:deg ?[CF]?|min|sec|rpm|ppm|psi|dB|px|yr|a\.u\.|sequence|(?:second|minute|hour|day|year|"
+    r"volt|amp|ampere|ohm|metre|meter|degree|radian|count|pixel|unit)s?))(?:\^?-?\d|[²³])?"
+)
+UNIT = re.compile(rf"\(.*\)|\[.*\]|-|{_BASE}(?:[/*·. ]{_BASE})*")
+"""Tells a row of units from a row of names. It decides only names, never values."""
+
+SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+Row = list[str]
 
 
 @dataclass(frozen=True)
 class Layout:
-    separator: str
-    header: list[str]  # empty where the file has none
-    first: int  # the index of the first line of data
+    header: Row  # empty where the file has none
+    title: int | None  # the index of the row that names the columns, or comes nearest to it
+    first: int  # the index of the first row of data
+    full: int  # the index of the first row that has all the usual numbers
 
 
-def fold(name: str) -> str:
-    return " ".join(name.split()).casefold()
+def trimmed(cells: Iterable[str]) -> Row:
+    row = [cell.strip() for cell in cells]
+    while row and not row[-1]:
+        row.pop()
+    return row
 
 
-def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    if separator == " ":
-        lines = (line.strip().replace("\t", " ") for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def measured(row: Row) -> set[int]:
+    """Where a row has a number, a date or a clock time."""
+    return {i for i, cell in enumerate(row) if MEASURED.fullmatch(cell)}
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    cells = [cell.strip() for cell in next(split([line], separator), [])]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def _worded(row: Row) -> set[int]:
+    return {i for i, cell in enumerate(row) if cell.casefold() not in BLANKS} - measured(row)
 
 
-def _measured(cells: list[str]) -> int:
-    """How many cells look like a number, a date or a clock time."""
-    shape = r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?|\d+[-/:.]\d+[-/:.]\d[\d\s:.,+TZAPM-]*"
-    return sum(bool(re.fullmatch(shape, cell)) for cell in cells)
+def _usual(places: list[set[int]]) -> set[int]:
+    counts = Counter(i for row in places for i in row)
+    return {i for i, count in counts.items() if 2 * count > len(places)}
 
 
-def _separator(lines: list[str]) -> str:
-    """The first separator that divides most of the lines and sets a number apart."""
-    sample = [line for line in lines if line.strip() and not COMMENT.match(line)][-60:]
-    for separator in SEPARATORS:
-        rows = [_cells(line, separator) for line in sample if separator in line.strip(" ")]
-        spaced = separator == "," and all(re.fullmatch(SPACED, line) for line in sample[-3:])
-        if 2 * sum(_measured(row) > 0 for row in rows) > len(sample) and not spaced:
-            return separator
-    return "\t"
+def _units(row: Row) -> bool:
+    words = [row[i] for i in _worded(row)]
+    return 2 * sum(bool(UNIT.fullmatch(word)) for word in words) > len(words)
 
 
-def find(lines: list[str], names: Sequence[str]) -> Layout:
-    """The layout of a file that starts with `lines`, and should have the columns `names`."""
-    separator, wanted = _separator(lines), {fold(name) for name in names}
-    rows = [
-        _cells(line[mark.end() :] if (mark := COMMENT.match(line)) else line, separator)
-        for line in lines
-    ]
-    data = [i for i, row in enumerate(rows) if _measured(row) and not COMMENT.match(lines[i])]
-    if not data:
-        raise ValueError(f"too little data: the first {len(lines)} lines hold no row of numbers")
-    usual = sorted(_measured(rows[i]) for i in data)[len(data) // 2]
-    full = next(i for i in data if _measured(rows[i]) >= usual)
-    named = [i for i in range(full + 1) if wanted and wanted <= set(map(fold, rows[i]))]
-    texts = [i for i in range(full) if rows[i] and _measured(rows[i]) < len(rows[i]) / 2]
-    width = len(rows[full])
-    titles = named or [i for i in texts if len(rows[i]) >= min(2, width)] or texts
+class _Head:
+    """A table's first rows, each judged against the columns that usually hold numbers."""
+
+    def __init__(self, rows: list[Row], comments: Collection[int]) -> None:
+        self.rows, self.comments = rows, comments
+        self.numbers, self.words = [*map(measured, rows)], [*map(_worded, rows)]
+        numeric = [i for i in range(len(rows)) if self.numbers[i] and i not in comments]
+        if not numeric:
+            raise ValueError(f"too little data: the first {len(rows)} lines hold no row of numbers")
+        sample = numeric[-SAMPLE:]
+        self.usual = _usual([self.numbers[i] for i in sample])
+        self.count = median_high(len(self.numbers[i]) for i in sample)
+        labels = _usual([self.words[i] for i in sample])
+        self.margin = set(range(min(self.usual, default=0))) - labels
+        self.data = [
+            i for i in numeric if self.numbers[i] & self.usual or not self.words[i] & self.usual
+        ]
+
+    def is_full(self, i: int) -> bool:
+        """It has all the usual numbers, and no setting's name in an empty column before them."""
+        numbers = self.numbers[i]
+        enough = numbers >= self.usual and len(numbers) >= self.count
+        return enough and not self.words[i] & self.margin
+
+    def is_title(self, i: int) -> bool:
+        """A sample is none, however many blanks and notes it has."""
+        numbers = self.numbers[i]
+        if not numbers or i in self.comments:
+            return 2 * len(numbers) < len(self.rows[i])
+        return len(self.words[i] & self.usual) > len(numbers & self.usual)
+
+    def is_setting(self, i: int) -> bool:
+        """Such as "Rate,100"."""
+        name = self.rows[i][0]
+        return 0 in self.words[i] & self.usual and not re.search(r"\d", name)
+
+
+def find(rows: list[Row], names: list[str], comments: Collection[int] = ()) -> Layout:
+    """The layout of a table that starts with `rows`. Comments may be a header, but not data."""
+    head, wanted = _Head(rows, comments), set(map(fold, names))
+    data = head.data
+    fulls = [*filter(head.is_full, data)] or data
+    full = fulls[0]
+    named = [i for i, row in enumerate(rows[: data[-1]]) if names and wanted <= {*map(fold, row)}]
+    named = [i for i in named if i <= full] or named[:1]
+    texts = [*filter(head.is_title, range(full))]
+    titles = named or [i for i in texts if len(rows[i]) >= min(2, len(rows[full]))] or texts
     if not titles:
-        return Layout(separator, [], data[0])
-    header, first = rows[titles[-1]], next((i for i in data if i > titles[-1]), full)
-    if separator == "," and (len(header), width) == (1, 2) and named:
-        return Layout("\t", header, first)  # one column, with decimal commas
-    if len(header) < width or (separator == " " and len(header) != width):
-        if named:
-            raise ValueError(
-                f"line {titles[-1] + 1} names {len(header)} columns, but line {full + 1} has "
-                f"{width}, so they cannot be matched. Give columns by position, counted from 0."
-            )
-        header = header if names else []
-    return Layout(separator, header, first)
+        return Layout([], None, next(i for i in data if i == full or not head.is_setting(i)), full)
+    title = titles[-1]
+    first = next(i for i in data if i > title)
+    full = next((i for i in fulls if i > title), first)
+    while not named and _units(rows[title]) and title - 1 in titles:
+        if len(head.words[title - 1]) < len(rows[full]):
+            break
+        title -= 1
+    return Layout(rows[title], title, first, full)
 
 
-def position(column: Column, header: Sequence[str]) -> int:
-    """A column's index. Spaces and letter case in a name matter only to break a tie."""
-    if not isinstance(column, str):
-        if column < 0:
-            raise ValueError(f"column positions count from 0; got {column}")
-        return column
-    exact = [i for i, name in enumerate(header) if name.strip() == column.strip()]
-    found = exact or [i for i, name in enumerate(header) if fold(name) == fold(column)]
-    if len(found) > 1:
-        raise ValueError(f"columns {found} are all called {column!r}; give one by its position")
-    if not header:
+def gather(rows: Iterable[tuple[int, Row]], header: Row, request: Request, word: str) -> Table:
+    """The wanted columns of numbered rows. An empty row is a blank sample if rows are counted."""
+    positions, names = locate(request.columns, header)
+    texts: list[Row] = [[] for _ in positions]
+    places: list[int] = []
+    pairs = list(zip(texts, positions, strict=True))
+    first: Row = []
+    last: Row = []
+    widest, count, empty = len(header), 0, []
+    for place, row in rows:
+        if "".join(row).strip():
+            first, last, final = first or row, row, place
+        elif request.timed:
+            continue
+        else:
+            empty.append(len(places))
+        if len(row) > widest:
+            widest = len(row)
+        places.append(place)
+        for text, i in pairs:
+            text.append(row[i].strip() if i < len(row) else "")
+            if text[-1]:
+                count = len(places)
+    require_width(positions, widest)
+    if SUMMARIES & {fold(cell).rstrip(":") for cell in last}:
+        raise ValueError(f"{word} {final} is a row of totals, not a measurement; remove it")
+    if count > 4 and set(empty) >= set(range(1, count, 2)):
         raise ValueError(
-            f"the file has no header to hold {column!r}; give positions, counted from 0"
+            f"every second {word} is empty, from {word} {places[1]}: they may be blank samples or "
+            "doubled line ends. Remove them, or write NaN for a blank sample."
         )
-    if not found:
-        folded = {fold(name): name for name in header}
-        nearest = folded[difflib.get_close_matches(fold(column), folded, n=1, cutoff=0)[0]]
-        raise ValueError(
-            f"no column is called {column!r}; did you mean {nearest!r}? "
-            f"The columns are {', '.join(map(repr, header))}."
-        )
-    return found[0]
+    index = pd.Index(places[:count], dtype=int, name=word)
+    columns = [pd.Series(t[:count], index, str, name) for t, name in zip(texts, names, strict=True)]
+    labels = trimmed(first)[first[:1] == [""] :]
+    return Table(columns, not header and labels == [str(i) for i in range(len(labels))])
