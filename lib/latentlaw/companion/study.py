@@ -131,7 +131,7 @@ class Study:
             for recipe in self.recipes
         }
 
-    @property
+    @cached_property
     def scores(self) -> dict[str, Scores]:
         """Of each recipe's selected start."""
         return {r: each[self.fit(r).settings.start] for r, each in self._every_score.items()}
@@ -150,8 +150,8 @@ class Study:
             self._law |= {"dimension": law.dimension, "text": str(law), "latex": law.latex()}
         return self.found
 
-    def results(self) -> dict[str, Any]:
-        """Everything that Table 1 and `results.json` hold about this case."""
+    @cached_property
+    def _recipe_results(self) -> dict[str, Any]:
         recipes = {}
         for recipe, scores in self.scores.items():
             losses = dimension.losses(self.sweeps[recipe])
@@ -163,7 +163,11 @@ class Study:
                 "tried": self.starts(recipe),
                 "seconds": sum(fit.seconds for fit in self.fits[recipe]),
             }
-        return {"recipes": recipes} | ({"law": self._law} if self.found else {})
+        return recipes
+
+    def results(self) -> dict[str, Any]:
+        """Everything that Table 1 and `results.json` hold about this case."""
+        return {"recipes": self._recipe_results} | ({"law": self._law} if self.found else {})
 
     def comparison(self) -> Table:
         """This case's scores on the test trajectories, beside the paper's."""
