@@ -14,7 +14,7 @@
 # all scored on test trajectories.
 
 # %% tags=["parameters"]
-profile: str = "reference"  # reference loads data/; any other gathers what is in out
+profile: str = "reference"  # reference loads data/, unless out holds a run's results
 seed: int = 0  # recorded in results.json
 device: str = "auto"  # auto, cpu or cuda
 out: str = ""  # the folder that the other notebooks wrote to
@@ -22,8 +22,9 @@ out: str = ""  # the folder that the other notebooks wrote to
 # %%
 from latentlaw.companion import plots, table1
 from latentlaw.companion.notebook import Run
+from latentlaw.support import files
 
-run = Run.of(globals())
+run = Run.of(globals()).as_trained()
 if run.trains:
     results = table1.gather(run.folder)
     print("Gathered from the other notebooks:", *table1.origins(results) or ["nothing"], sep="\n")
@@ -63,5 +64,7 @@ table1.spread(results)
 
 # %%
 if run.folder:
-    header = {"profile": run.profile_name, "seed": seed}
-    table1.write(run.folder, results, header)
+    table1.write(run.folder, results)
+if run.trains:
+    header = {"profile": run.profile_name, "seed": run.seed}
+    files.write_json(run.folder / "results.json", header | {"cases": results})

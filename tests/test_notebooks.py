@@ -2,14 +2,17 @@
 
 import ast
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import jupytext
 import pytest
-from latentlaw.companion import parameters
+from latentlaw.companion import commands, execution, parameters, publishing
 from latentlaw.companion.notebook import Run
+from latentlaw.support import files
+from matplotlib.figure import Figure
 
 SOURCES = sorted((Path(__file__).parents[1] / "notebooks").glob("*.py"))
 each = pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
@@ -90,3 +93,103 @@ def test_papermill_trains_with_the_values_given_from_any_directory(root, tmp_pat
     for recipe in result["recipes"].values():
         assert (recipe["settings"]["beta"], recipe["settings"]["seed"]) == (0.01, 3)
         assert list(recipe["losses"]) == ["2"]
+
+
+@each
+def test_a_notebook_is_committed_with_its_defaults(source):
+    execution.require_defaults(source)
+
+
+@pytest.fixture
+def checkout(root, tmp_path, monkeypatch):
+    """A copy of the notebooks, and `run_all.sh` on it. No notebook is really executed."""
+    shutil.copytree(root / "notebooks", tmp_path / "notebooks")
+    shutil.copytree(root / "data", tmp_path / "data", ignore=shutil.ignore_patterns("weights"))
+    (tmp_path / "README.md").touch()
+
+    def run_all(*words):
+        monkeypatch.setattr(sys, "argv", ["run_all.sh", str(tmp_path), "--device", "cpu", *words])
+        commands.main()
+
+    def execute(source, target, *_, **__):
+        files.write_text(target, jupytext.writes(jupytext.read(source), "ipynb"))
+
+    def train(*_):
+        raise SystemExit("trained")
+
+    monkeypatch.setattr(execution, "execute", execute)
+    monkeypatch.setattr(commands, "_notebooks", train)
+    monkeypatch.setattr(commands, "_sweeps", train)
+    return tmp_path / "notebooks", run_all
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")
+
+
+REFRESH = ["--command", "refresh", "--only", "11"]
+
+
+@pytest.mark.parametrize("words", [REFRESH, ["--publish"], ["--command", "sweeps", "--publish"]])
+def test_an_edit_made_only_in_the_ipynb_is_not_overwritten(checkout, words):
+    folder, run_all = checkout
+    edit(path := folder / "11_robustness.ipynb", "import Run", "import Run  # mine")
+    with pytest.raises(SystemExit, match="11_robustness.ipynb has edits"):
+        run_all(*words)
+    assert "# mine" in path.read_text(encoding="utf-8")
+
+
+def test_an_edit_in_the_py_or_in_both_halves_is_refreshed(checkout):
+    folder, run_all = checkout
+    source, other = folder / "11_robustness.py", folder / "03_newton.py"
+    touched = other.stat().st_mtime_ns
+    for edited in (["py", "ipynb"], ["py"], ["py"]):
+        for suffix in edited:
+            edit(source.with_suffix(f".{suffix}"), "import Run", "import Run  # mine")
+        run_all(*REFRESH)
+        assert cells(source) == cells(source.with_suffix(".ipynb"))
+    assert other.stat().st_mtime_ns == touched, "Jupytext would prefer it to an edited .ipynb"
+
+
+def test_a_new_figure_is_not_quoted_over_an_edited_ipynb(checkout):
+    folder, _ = checkout
+    edit(folder / "03_newton.ipynb", "import Run", "import Run  # mine")
+    edit(folder / "03_newton.py", "# %% [markdown]\n", "# %% [markdown]\n# <!--seed-->?<!--/-->\n")
+    with pytest.raises(SystemExit, match="03_newton.ipynb has edits"):
+        publishing.update(folder.parent, {})
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "words"),
+    [
+        ("04_schrodinger", "beta: float | None = None", "beta: float | None = 0.01", []),
+        ("04_schrodinger", "noise: float = 0.0", "noise = 1 / 20", ["--only", "04"]),
+        ("10_your_data", 'path: str = ""', 'path: str = "mine.csv"', []),
+        ("11_robustness", "seed: int = 0", "seed: int = 3", REFRESH),
+    ],
+)
+def test_an_autosaved_parameter_never_passes_for_the_papers(checkout, name, old, new, words):
+    folder, run_all = checkout
+    edit(folder / f"{name}.py", old, new)
+    with pytest.raises(SystemExit, match=f"{name}.py was saved with {old.split(':')[0]} = "):
+        run_all(*words)
+    with pytest.raises(SystemExit, match="trained"):
+        run_all("--only", "05")
+
+
+def test_table_1_with_only_out_gathers_that_folders_results(root, tmp_path):
+    row = files.read_json(root / "data" / "results.json")["cases"]["newton"]
+    row["run"] = {"seed": 4, "profile": "smoke"}
+    files.write_json(tmp_path / "results" / "newton.json", row)
+    source = root / "notebooks" / "07_table1.py"
+    execution.execute(source, tmp_path / "o.ipynb", {"out": str(tmp_path)}, stream=False)
+    assert files.read_json(tmp_path / "results.json") == row["run"] | {"cases": {"newton": row}}
+
+
+def test_published_figures_never_replace_a_runs_own(tmp_path):
+    (tmp_path / "weights").mkdir()
+    with pytest.raises(ValueError, match="another run's results"):
+        Run(out=str(tmp_path)).show(Figure(), "figure1")
+    assert not (tmp_path / "figures").exists()

@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from latentlaw.companion import publishing, table1
-from latentlaw.companion.execution import execute, refresh
+from latentlaw.companion.execution import execute, refresh, require_defaults, require_refreshable
 from latentlaw.companion.notebook import require_scratch
 from latentlaw.companion.paper import PROFILES, RECIPES
 from latentlaw.networks.devices import choose_device
@@ -48,6 +48,17 @@ def _selected(sources: list[Path], names: list[str] | None) -> list[Path]:
     return sorted({known[Path(name).stem] for name in names}) if names else sources
 
 
+def _check_notebooks(args: argparse.Namespace, sources: list[Path], chosen: list[Path]) -> None:
+    """Before hours of work, rather than after."""
+    if args.command == "sweeps":
+        sources = chosen = [source for source in sources if source.stem == ROBUSTNESS]
+    if args.command == "refresh" or args.publish:
+        for source in chosen if args.command else sources:
+            require_refreshable(source)
+    for source in chosen:
+        require_defaults(source, ["out"] if args.command else ["profile", "device", "seed", "out"])
+
+
 def _notebooks(
     args: argparse.Namespace, out: Path, sources: list[Path], chosen: list[Path]
 ) -> None:
@@ -79,6 +90,7 @@ def _notebooks(
         refresh(sources, out / "published")
     results = table1.gather(out)
     print(f"\n{table1.details(results)}\n\nTable 1\n{table1.table1(results)}\n")
+    print(*table1.origins(results), sep="\n")
     print(f"Done in {(time.monotonic() - began) / 60:.1f} minutes. Files are in {out}:")
     print("figures/, notebooks/, weights/ and results.json")
 
@@ -109,6 +121,7 @@ def main() -> None:
     args = _arguments()
     sources = sorted(args.root.glob("notebooks/[0-9]*.py"))
     chosen = _selected(sources, args.only)
+    _check_notebooks(args, sources, chosen)
     out = (args.out or args.root / "runs" / (args.command or args.profile)).resolve()
     try:
         choose_device(args.device)

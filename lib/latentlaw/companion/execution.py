@@ -3,17 +3,48 @@
 import os
 import subprocess
 import sys
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from pathlib import Path
 
 import jupytext
 import nbformat
 
+from latentlaw.companion import publishing
+from latentlaw.companion.notebook import Run
+from latentlaw.companion.parameters import changed
 from latentlaw.support import files, workers
+
+EXAMPLE = {"path": "", "dt": None, "rows": None}
+"""With these, the notebook for a reader's own data reads its example."""
+
+
+def require_defaults(source: Path, overridden: Collection[str] = ()) -> None:
+    """Refuse a notebook that was saved with a trial value, as JupyterLab's autosave does."""
+    defaults = {k: v for k, v in (asdict(Run()) | EXAMPLE).items() if k not in overridden}
+    for cell in jupytext.read(source).cells:
+        if {"parameters", "injected-parameters"} & {*cell.metadata.get("tags", [])}:
+            try:
+                tried = changed(cell.source, defaults)
+            except SyntaxError as error:
+                raise SystemExit(f"{source}: its parameters are not Python: {error}") from None
+            if tried:
+                values = (f"{k} = {v} in place of {defaults[k]!r}" for k, v in tried.items())
+                raise SystemExit(
+                    f"{source} was saved with {', '.join(values)}, so its results would not be "
+                    "the paper's. Set that back; to try a value, pass it to papermill with -p."
+                )
+
+
+def require_refreshable(source: Path) -> None:
+    publishing.require_no_lone_edit(source)
+    require_defaults(source)
 
 
 def execute(source: Path, target: Path, parameters: dict[str, str], stream: bool) -> None:
     """Run the `.py` half of a pair, and leave the executed notebook at `target`."""
+    require_defaults(source, parameters)  # it may have been saved since the run began
     command = [sys.executable, "-m", "papermill", "--no-progress-bar", "--log-level", "ERROR"]
     command += ["--stdout-file", "-"] if stream else []
     for name, value in parameters.items():
@@ -41,10 +72,14 @@ def refresh(sources: list[Path], scratch: Path) -> None:
         print(f"Refreshing {source.stem}", flush=True)
         execute(source, scratch / f"{source.stem}.ipynb", {}, stream=False)
         executed = nbformat.read(scratch / f"{source.stem}.ipynb", as_version=4)
-        executed.metadata = {"kernelspec": executed.metadata.kernelspec}
+        executed.metadata = {
+            "kernelspec": executed.metadata.kernelspec,
+            "refreshed": publishing.fingerprint(executed),
+        }
         for number, cell in enumerate(executed.cells):
             cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
             cell.id = f"cell-{number}"
+        publishing.require_no_lone_edit(source)
         files.write_text(source.with_suffix(".ipynb"), nbformat.writes(executed) + "\n")
 
     with ThreadPoolExecutor(min(4, workers.cores())) as pool:

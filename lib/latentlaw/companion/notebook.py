@@ -13,7 +13,7 @@ import matplotlib.pyplot as plt
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 
-from latentlaw.companion import parameters, plots
+from latentlaw.companion import parameters, plots, table1
 from latentlaw.companion.paper import PROFILES, Profile
 from latentlaw.data.recording import Recording
 from latentlaw.data.windows import cut
@@ -23,6 +23,9 @@ from latentlaw.networks.devices import choose_device
 from latentlaw.networks.settings import Settings
 from latentlaw.support import files
 from latentlaw.support.checks import require_integer
+
+RESULTS = ("results", "results.json", "weights", "sweeps.json")
+"""Only a run that computed its own results leaves one of these in its folder."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Run:
     trajectories: int | None = None
     noise: float = 0.0
     source: str = ""  # names the reader's own recording
+    sweeps: str = ""  # or the reader's own robustness sweeps
 
     def __post_init__(self) -> None:
         if self.profile not in ("reference", *PROFILES):
@@ -96,6 +100,22 @@ class Run:
         name = ",".join(f"{name}={value}" for name, value in self.changes.items())
         return Path("runs", "custom", re.sub(r"[^\w=,.-]", "", name))
 
+    def as_trained(self) -> "Run":
+        """With only `out` set, the run that left its results there, if there was one."""
+        if self.out and not self.trains:
+            for result in table1.gather(Path(self.out)).values():
+                return replace(self, profile=result["run"]["profile"], seed=result["run"]["seed"])
+        return self
+
+    def _figure_path(self, name: str) -> Path:
+        assert self.folder
+        if not self.trains and any((self.folder / entry).exists() for entry in RESULTS):
+            raise ValueError(
+                f"out={self.out!r} holds another run's results, and the published ones would "
+                "replace them. Name another folder, or pass that run's parameters too."
+            )
+        return self.folder / "figures" / name
+
     def published(self) -> dict[str, Any]:
         return files.read_json(reference_folder() / "results.json")
 
@@ -130,7 +150,7 @@ class Run:
         """Display a figure, and save it as PNG and PDF if this run has a folder."""
         if self.folder:
             for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-                with files.atomic(self.folder / "figures" / f"{name}.{suffix}") as partial:
+                with files.atomic(self._figure_path(f"{name}.{suffix}")) as partial:
                     figure.savefig(partial, metadata=metadata)
                 figure.set_layout_engine("none")  # laid out once, for every format
         plt.show()
@@ -138,7 +158,7 @@ class Run:
     def play(self, gif: bytes, name: str) -> None:
         """Display an animation, and save it if this run has a folder."""
         if self.folder:
-            files.write_bytes(self.folder / "figures" / f"{name}.gif", gif)
+            files.write_bytes(self._figure_path(f"{name}.gif"), gif)
         display(Image(gif, format="gif"))
 
 

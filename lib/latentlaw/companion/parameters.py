@@ -37,6 +37,17 @@ def coerce(name: str, value: Any, kind: Any) -> Any:
     raise ValueError(f"{name} must be {getattr(kind, '__name__', kind)}, not {value!r}")
 
 
+def changed(cell: str, defaults: dict[str, Any]) -> dict[str, str]:
+    """The assignments in a cell's source that give one of `defaults` another value."""
+    found = {}
+    for line in ast.parse(cell).body:
+        if isinstance(line, ast.Assign | ast.AnnAssign) and line.value:
+            name = ast.unparse(line.targets[0] if isinstance(line, ast.Assign) else line.target)
+            if name in defaults and _literal(text := ast.unparse(line.value)) != defaults[name]:
+                found[name] = text
+    return found
+
+
 def check(namespace: dict[str, Any]) -> None:
     """Check and convert, in a notebook's `globals()`, whatever papermill injected."""
     cells = namespace.get("In", [])

@@ -4,11 +4,14 @@ A page quotes `data/results.json` as `<!--cases.pauli.law.r_h-->6.4e-06<!--/-->`
 path into that file, or one of `_derived`, and may end in a format such as `:.1f`.
 """
 
+import hashlib
 import math
 import re
 from functools import reduce
 from pathlib import Path
 from typing import Any
+
+import jupytext
 
 from latentlaw.companion import table1
 from latentlaw.companion.paper import CASES
@@ -55,10 +58,44 @@ def quoted(text: str, results: dict[str, Any]) -> str:
     return QUOTE.sub(fill, text)
 
 
+def fingerprint(notebook: Any) -> str:
+    """Of what a person can edit in a notebook. `refresh` leaves it in the `.ipynb`'s metadata."""
+    cells = [
+        (
+            cell.cell_type,
+            QUOTE.sub(r"<!--\1-->", cell.source.strip()),
+            cell.metadata.get("tags", []),
+        )
+        for cell in notebook.cells
+        if cell.source.strip()
+    ]
+    return hashlib.sha256(ascii(cells).encode()).hexdigest()[:16]
+
+
+def require_no_lone_edit(source: Path) -> None:
+    """Refuse if a pair's `.ipynb` is neither as `refresh` left it, nor like its `.py`."""
+    if not (path := source.with_suffix(".ipynb")).exists():
+        return
+    try:
+        notebook = jupytext.read(path)
+    except ValueError as error:
+        raise SystemExit(f"{path} cannot be read; mend or delete it. {error}") from None
+    known = notebook.metadata.get("refreshed"), fingerprint(jupytext.read(source))
+    if fingerprint(notebook) not in known:
+        raise SystemExit(
+            f"{path} has edits that {source.name} lacks, and they would be lost. To keep them, "
+            f"copy them over, or replace the .py with: jupytext --to py:percent {path.name}\n"
+            "To discard them, delete the .ipynb."
+        )
+
+
 def update(root: Path, sections: dict[str, Any]) -> None:
     """Replace some sections of `data/results.json`, and whatever quotes it."""
     results = files.read_json(root / "data" / "results.json") | sections
-    texts = {path: quoted(path.read_text(encoding="utf-8"), results) for path in pages(root)}
+    before = {path: path.read_text(encoding="utf-8") for path in pages(root)}
+    texts = {path: new for path, old in before.items() if (new := quoted(old, results)) != old}
+    for path in texts:  # Jupytext prefers the half of a pair that was written last
+        require_no_lone_edit(path)
     files.write_json(root / "data" / "results.json", results)
     for path, text in texts.items():
         files.write_text(path, text)

@@ -115,9 +115,8 @@ def origins(results: Results) -> list[str]:
     return [f"{', '.join(names)}: {run}" for run, names in groups.items()]
 
 
-def write(folder: Path, results: Results, header: dict[str, Any]) -> None:
-    """`results.json`, and every table as Markdown, CSV and LaTeX."""
-    files.write_json(folder / "results.json", header | {"cases": results})
+def write(folder: Path, results: Results) -> None:
+    """Every table as Markdown, CSV and LaTeX."""
     for name, table in tables(results).items():
         for suffix, text in (
             ("md", table.markdown()),
