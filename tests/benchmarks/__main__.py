@@ -5,7 +5,18 @@ import importlib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-NAMES = ("step", "converged", "width", "budget", "notebooks", "profiles", "recordings", "gpu")
+NAMES = (
+    "step",
+    "converged",
+    "width",
+    "budget",
+    "notebooks",
+    "profiles",
+    "recordings",
+    "odebench",
+    "generated",
+    "gpu",
+)
 NAMES += ("smooth",)
 SYSTEMS = ("copernicus", "newton", "schrodinger", "pauli")
 

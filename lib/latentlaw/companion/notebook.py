@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 from latentlaw.companion import parameters, plots, table1
 from latentlaw.companion.paper import PROFILES, Profile
 from latentlaw.data.recording import Recording
-from latentlaw.data.windows import cut
 from latentlaw.discovery import procedure
-from latentlaw.discovery.result import Discovery, load
+from latentlaw.discovery.result import Discovery
+from latentlaw.discovery.storage import load
 from latentlaw.networks.devices import choose_device
 from latentlaw.networks.settings import Settings
 from latentlaw.support import files
@@ -132,18 +132,19 @@ class Run:
         epochs = self.epochs or max(3, round(self.budget.shares[recipe] * settings.epochs))
         return self._overridden(settings.lasting(epochs))
 
-    def discover(self, recording: Recording, name: str) -> Discovery:
-        """`discover` on a recording, saved as `name`; or the reference result of that name."""
-        if not self.trains:
-            print(recording, cut(recording), sep="\n")
-            print("Loaded the reference result from data/; the plots are recomputed from it.")
-            return stored_discovery(name)
-        assert self.folder
-        folder, steps = self.folder / "checkpoints", self.budget.steps
+    def discover(self, recording: Recording, name: str, **known: Any) -> Discovery:
+        """`discover` on a recording, saved as `name` if this run computes its own results."""
+        folder = self.folder if self.trains else None
         found = procedure.discover(
-            recording, self.seed, steps=steps, device=self.device, folder=folder
+            recording,
+            self.seed,
+            steps=self.budget.steps,
+            device=self.device,
+            folder=folder and folder / "checkpoints",
+            **known,
         )
-        found.save(self.folder / "weights" / name / "law.zip")
+        if folder:
+            found.save(folder / "weights" / name / "law.zip")
         return found
 
     def show(self, figure: Figure, name: str) -> None:

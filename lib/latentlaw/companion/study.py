@@ -9,6 +9,7 @@ from latentlaw.companion import table1
 from latentlaw.companion.notebook import Run, reference_folder, stored_discovery
 from latentlaw.companion.paper import CASES, RECIPES
 from latentlaw.discovery import procedure
+from latentlaw.discovery.ablation import Trained
 from latentlaw.discovery.result import Discovery
 from latentlaw.job import Job
 from latentlaw.networks import dimension
@@ -141,7 +142,9 @@ class Study:
         if self.run.trains:
             data, fits = self.experiment.data, self.fits["improved"]
             found = procedure.discover(data, self.run.seed, fits=fits)
-            self.found = replace(found, losses=dimension.losses(self.sweeps["improved"]))
+            assert isinstance(found.sweep, Trained)
+            losses = dimension.losses(self.sweeps["improved"])  # with as many starts at each size
+            self.found = replace(found, sweep=found.sweep._replace(losses=losses))
         else:
             self.found = stored_discovery(self.name)
         self._law = None

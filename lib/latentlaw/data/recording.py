@@ -1,11 +1,13 @@
 """Measurements as they were taken: runs of any length, with jitter, blanks and gaps."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from latentlaw.data.faults import turn_of
 from latentlaw.data.trajectories import Trajectories, variable_names
 
 LONG_GAP = 5.5
@@ -49,6 +51,7 @@ class Recording:
             )
         self.names, self.control_names = variable_names(names, self.x.shape[1], self.u.shape[1])
         self.time_name, self.notes = time_name, list(notes)
+        self.angles: tuple[str, ...] = ()
         self._word = "row" if rows is None else "line"
         self._rows = np.arange(1, count + 1) if rows is None else rows
         self._check_values()
@@ -109,18 +112,22 @@ class Recording:
     @cached_property
     def turns(self) -> np.ndarray:
         """For each observed variable, 2 pi or 360 if it is a wrapped angle, and otherwise 0."""
-        turns = np.zeros(self.x.shape[1])
-        for j, values in enumerate(self.x.T):
-            jumps = np.abs(np.concatenate([np.diff(values[rows]) for rows in self.runs]))
-            for turn in (2 * np.pi, 360.0):
-                inside = np.nanmax(values) - np.nanmin(values) < 1.05 * turn
-                between = np.sum((jumps > 0.25 * turn) & (jumps < 0.75 * turn))
-                passes = np.histogram(values[~np.isnan(values)], 6)[0].all() or np.any(
-                    jumps > 0.9 * turn
-                )
-                if inside and passes and np.sum(jumps >= 0.75 * turn) > 10 * between:
-                    turns[j] = turn
-        return turns
+        return np.array(
+            [
+                turn_of([values[rows] for rows in self.runs], name in self.angles)
+                for name, values in zip(self.names, self.x.T, strict=True)
+            ]
+        )
+
+    def with_angles(self, names: Sequence[str]) -> "Recording":
+        """The same rows, with these columns known to be angles."""
+        if not names:
+            return self
+        known = copy(self)
+        for cached in ("turns", "unwrapped"):
+            vars(known).pop(cached, None)
+        known.angles = tuple(names)
+        return known
 
     @cached_property
     def unwrapped(self) -> np.ndarray:
@@ -181,11 +188,6 @@ class Recording:
             + (f", with jitter of up to {jitter:.0%}." if jitter > 0.005 else "."),
             f"Gaps: {gaps}. Blank cells: {np.isnan(self.x).sum() + np.isnan(self.u).sum()}.",
         ]
-        if gaps or np.isnan(self.x).any() or np.isnan(self.u).any():
-            lines[-1] += (
-                f" Up to five steps are masked{', with the control interpolated' * bool(driven)};"
-                f" longer ones split a run, which leaves {len(self.stretches)} unbroken."
-            )
         wrapped = (name for name, turn in zip(self.names, self.turns, strict=True) if turn)
         lines += [f"{name} is a wrapped angle, and is unwrapped." for name in wrapped]
         return "\n".join(lines + self.notes)

@@ -1,10 +1,12 @@
 """The change from the data's units to the ones that the networks and the law search work in."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from latentlaw.data.trajectories import Trajectories
+from latentlaw.support.checks import checked_array, checked_number
 
 STEP = 0.1
 """The typical sampling interval, in scaled time."""
@@ -25,14 +27,23 @@ class Scales:
         for name, values in zip(data.names, np.moveaxis(data.x, 2, 0), strict=True):
             if len(np.unique(values[~np.isnan(values)])) < 2:
                 raise ValueError(f"{name} never varies in the training data: nothing to model")
-        constant = np.ptp(data.u, axis=(0, 1)) == 0
-        return cls(
-            np.nanmean(data.x, axis=(0, 1)),
-            np.nanstd(data.x, axis=(0, 1)),
-            data.u.mean(axis=(0, 1)),
-            np.where(constant, 1.0, data.u.std(axis=(0, 1))),
-            float(np.median(np.diff(data.t))) / STEP,
-        )
+        return cls.over(data.x, data.u, float(np.median(np.diff(data.t))))
+
+    @classmethod
+    def over(cls, x: np.ndarray, u: np.ndarray, step: float) -> "Scales":
+        """Of samples `step` apart, whose last axis counts the variables."""
+        rows = tuple(range(x.ndim - 1))
+        spread = np.where(np.ptp(u, axis=rows) == 0, 1.0, u.std(axis=rows))
+        return cls(np.nanmean(x, rows), np.nanstd(x, rows), u.mean(rows), spread, step / STEP)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Scales":
+        x_mean, u_mean = (checked_array(name, stored[name], None) for name in ("x_mean", "u_mean"))
+        x_std = checked_array("x_std", stored["x_std"], len(x_mean), above=0)
+        u_std = checked_array("u_std", stored["u_std"], len(u_mean), above=0)
+        if not (len(x_mean) and checked_number("time", stored["time"])):
+            raise ValueError("scales need an observed variable, and a time above zero")
+        return cls(x_mean, x_std, u_mean, u_std, float(stored["time"]))
 
     def check(self, data: Trajectories) -> None:
         expected, given = (len(self.x_mean), len(self.u_mean)), (data.x.shape[2], data.u.shape[2])

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.signal import periodogram
 
 from latentlaw.data.recording import Recording
+from latentlaw.data.runs import PER_PERIOD, period
 from latentlaw.data.trajectories import PARTS, Trajectories
 
 SHORTEST, LONGEST = 16, 96
@@ -17,6 +17,10 @@ ORDER = ("train", "validation", "train", "validation", "test")
 """Validation comes from two places, since a decaying motion changes; the test is the end."""
 
 WINDOWS = {"train": 384, "validation": 64, "test": 64}
+
+
+class TooShort(ValueError):
+    """A recording has no room for windows in each part of the split."""
 
 
 @dataclass(frozen=True)
@@ -31,14 +35,9 @@ class Block:
 
 @dataclass(frozen=True)
 class Windows:
-    """`data` holds overlapping windows, of which about `independent` training ones are disjoint.
-
-    `record` is the longest training block in one piece. `span` is a window's duration.
-    """
+    """`data` holds overlapping windows, each of which lasts `span`."""
 
     data: Trajectories
-    record: Trajectories
-    independent: int
     decimation: int
     blocks: list[Block]
 
@@ -95,19 +94,6 @@ def _blocks(recording: Recording) -> list[Block]:
     ]
 
 
-def _fastest(block: Block) -> float:
-    """The frequency, in cycles a step, below which lies 99% of each variable's signal."""
-    fastest = 1 / len(block.x)
-    for values in np.hstack([block.x, block.u]).T:
-        known = np.flatnonzero(~np.isnan(values))
-        if len(known) > 1 and np.ptp(values[known]):
-            filled = np.interp(np.arange(len(values)), known, values[known])
-            frequency, power = periodogram(filled, window="hann", detrend="linear")
-            signal = np.cumsum(power * (power > 20 * np.median(power[len(power) // 2 :])))
-            fastest = max(fastest, frequency[np.searchsorted(signal, 0.99 * signal[-1])])
-    return fastest
-
-
 def _trajectories(
     recording: Recording, pieces: list[tuple[Block, int]], length: int, decimation: int
 ) -> Trajectories:
@@ -133,13 +119,15 @@ def cut(recording: Recording) -> Windows:
     sizes = [sorted(len(block.x) for block in group) or [0] for group in parts.values()]
     room = min(s[np.searchsorted(np.cumsum(s), 0.25 * sum(s))] for s in sizes)
     if room < SHORTEST:
-        raise ValueError(
-            f"the recording is too short to support a discovery: its {len(recording)} rows leave "
+        raise TooShort(
+            f"the recording is too short for the networks: its {len(recording)} rows leave "
             f"stretches of {room} for validation or testing, and a window needs {SHORTEST}. "
             f"That takes at least {8 * SHORTEST + 8} rows without long gaps."
         )
     longest = max(parts["train"], key=lambda block: len(block.x))
-    decimation = int(np.clip(1 / (20 * _fastest(longest)), 1, max(1, room // 60)))
+    decimation = int(
+        np.clip(period(np.hstack([longest.x, longest.u])) / PER_PERIOD, 1, max(1, room // 60))
+    )
     length = int(np.clip(0.85 * room / decimation, SHORTEST, LONGEST))
     reach, pieces = (length - 1) * decimation, []
     for part, group in parts.items():
@@ -147,11 +135,4 @@ def cut(recording: Recording) -> Windows:
         for start in np.unique(np.linspace(0, offsets[-1] - 1, WINDOWS[part]).astype(int)):
             index = np.searchsorted(offsets, start, side="right") - 1
             pieces.append((group[index], int(start - offsets[index])))
-    whole = min(5000, (len(longest.x) - 1) // decimation + 1)
-    return Windows(
-        _trajectories(recording, pieces, length, decimation),
-        _trajectories(recording, [(longest, 0)], whole, decimation),
-        max(1, sum(len(block.x) // (reach + 1) for block in parts["train"])),
-        decimation,
-        blocks,
-    )
+    return Windows(_trajectories(recording, pieces, length, decimation), decimation, blocks)

@@ -1,41 +1,33 @@
-"""The whole procedure: how many concepts, which ones, and which equation."""
+"""The whole procedure: how many concepts, which ones, which equation, and how surely."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from latentlaw import sweeps
 from latentlaw.data.recording import Recording
 from latentlaw.data.trajectories import Trajectories
-from latentlaw.data.windows import cut
+from latentlaw.discovery.ablation import Pending, Trained
 from latentlaw.discovery.baseline import DelayModel, forecast_error
+from latentlaw.discovery.preparation import Prepared, prepare
 from latentlaw.discovery.result import Discovery, Forecasts
-from latentlaw.job import Job
-from latentlaw.laws.search import search
-from latentlaw.networks import dimension
-from latentlaw.networks.averaging import Committee
-from latentlaw.networks.devices import choose_device
-from latentlaw.networks.fit import Fit
+from latentlaw.laws import search
+from latentlaw.laws.finding import Finding
+from latentlaw.laws.problem import Problem
 from latentlaw.support import provenance, workers
 from latentlaw.support.checks import require_integer
 
-DIMENSIONS = (1, 2, 3, 4, 5)
-STARTS = 4
-"""Where no law holds, the networks must predict, and get this many starts at their dimension."""
+if TYPE_CHECKING:
+    from latentlaw.networks.fit import Fit
 
 
 @workers.one_thread()
-def _forecasts(found: Discovery, data: Trajectories, context: int) -> Forecasts:
+def _forecasts(finding: Finding, data: Trajectories, context: int) -> Forecasts:
     """The one use of the test part, after everything has been chosen."""
-    test = data.part("test")
-    models = {
-        "law": found.law,
-        "best candidate": found.approximation,
-        "networks": found.networks,
-        "linear delay model": DelayModel.fit(data, context),
-    }
+    test, label = data.part("test"), "law" if finding.verdict == "law" else "best candidate"
+    baseline = DelayModel.fit(data, context) if len(data.names) <= 12 else None  # or it is huge
+    models = {label: finding.best, "linear delay model": baseline}
     errors = {
         name: forecast_error(model.predict(test, context), test, context).tolist()
         for name, model in models.items()
@@ -44,25 +36,58 @@ def _forecasts(found: Discovery, data: Trajectories, context: int) -> Forecasts:
     return Forecasts(context, len(data.t) - context, errors)
 
 
+def _networks(data: Prepared, fits: Sequence["Fit"] | None, **how: Any) -> Trained | Pending | None:
+    known = data.trajectories and data.trajectories.part("train", "validation")
+    if fits is None:
+        return None if known is None else Pending(known, data.context, **how)
+    if not (fits := list(fits)):
+        raise ValueError("fits is empty; leave it out to train the networks")
+    if known is None or {fit.provenance["data"] for fit in fits} != {known.digest()}:
+        raise ValueError("fits were trained on other data, or on another split; leave them out")
+    return Trained.of(fits, known)
+
+
+def _discovery(
+    data: Prepared, finding: Finding, seed: int, networks: Trained | Pending | None
+) -> Discovery:
+    if isinstance(networks, Pending):
+        networks = replace(networks, averaged=finding.verdict != "law")
+    forecasts = None
+    if data.tested and data.trajectories and data.context:
+        forecasts = _forecasts(finding, data.trajectories, data.context)
+    origin = {"seed": seed, "data": data.digest(), "versions": provenance.versions()}
+    angles = [data.names[1][j] for j in data.angles]
+    return Discovery(
+        finding, networks, data.names, data.window, origin, forecasts, data.notes, angles
+    )
+
+
 def discover(
     data: Trajectories | Recording,
     seed: int = 0,
     *,
-    fits: Sequence[Fit] | None = None,
+    dimension: int | None = None,
+    angles: Sequence[str | int] = (),
+    terms: Sequence[Any] = (),
+    fits: Sequence["Fit"] | None = None,
     steps: int = 3000,
     device: str = "auto",
     folder: str | Path | None = None,
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Discovery:
-    """Train networks of one to five latents, then look for the shortest closed form as good.
+    """Search for a closed form, and say how far the data support it.
 
-    A recording is first cut into windows, and the result is scored on its last part.
+    The networks train when the result first needs them: for its `networks` or `losses`, or for
+    its `dimension` and predictions where no law holds.
 
     Args:
-        fits: A finished sweep on the same data, to use instead of training one.
+        dimension: The number of variables, if you know it.
+        angles: Observed columns that are angles, in radians or degrees.
+        terms: SymPy expressions in the columns' names, to offer beside the library's.
+        fits: A finished sweep of networks on the same data, to use instead of training one.
         steps: Optimizer steps for each network; fewer for trajectories of over 100 samples.
-        folder: Where to keep checkpoints; the same call then resumes after an interruption.
+        folder: Where the networks keep checkpoints, so that they resume after an interruption.
         progress: Whether to print what was found in a recording, and a progress bar.
 
     >>> print(discover(simulate("schrodinger").data).law)
@@ -70,36 +95,52 @@ def discover(
     rho = h1**2
     """
     require_integer("steps", steps, 1)
-    device, windows, context = choose_device(device), None, None
-    if isinstance(data, Recording):
-        windows = cut(data)
-        if progress:
-            print(f"{data}\n{windows}", flush=True)
-        data, context = windows.data, len(windows.data.t) // 3
-    if len(data.t) < 8:
-        raise ValueError(f"too little data: a trajectory has {len(data.t)} samples, and needs 8")
-    known = data.part("train", "validation")
-    base = sweeps.for_steps(known, math.ceil(steps * min(1, 100 / len(data.t))))
-    base = replace(base, seed=seed, context=context)
+    require_integer("seed", seed, 0)
+    if dimension is not None:
+        require_integer("dimension", dimension, 1)
+    if device not in ("auto", "cpu"):
+        from latentlaw.networks.devices import choose_device
 
-    def train(variants: Iterable[tuple[int, int]]) -> list[Fit]:
-        jobs = [Job(known, replace(base, latent_dim=n, start=i), device) for n, i in variants]
-        return sweeps.train_all(jobs, folder=folder, executor=executor, progress=progress)
+        choose_device(device)
+    prepared = prepare(data, [angles] if isinstance(angles, str | int) else angles, seed)
+    how = {"device": device, "folder": folder, "executor": executor, "progress": progress}
+    networks = _networks(prepared, fits, seed=seed, steps=steps, averaged=False, **how)
+    problem = Problem(prepared.runs, prepared.hold, seed, dimension, prepared.angles)
+    if not isinstance(terms, list | tuple) or terms:
+        from latentlaw.laws.given import offering
 
-    sweep = train((n, 0) for n in DIMENSIONS) if fits is None else list(fits)
-    if not sweep:
-        raise ValueError("fits is empty; leave it out to train the networks")
-    overlap = (windows.record, windows.independent) if windows else ()
-    searched, losses = search(known, sweep, seed, *overlap), dimension.losses(sweep)
-    size = dimension.sufficient(losses) or sweeps.best(sweep).settings.latent_dim
-    if fits is None and not searched.law and searched.network_error < searched.trivial_error / 2:
-        sweep += train((size, start) for start in range(1, STARTS))
-    found = Discovery(
-        **vars(searched),
-        networks=Committee.of(fit for fit in sweep if fit.settings.latent_dim == size),
-        losses=losses,
-        names=(data.time_name, list(data.names), list(data.control_names)),
-        window=data.t - data.t[0],
-        provenance={"seed": seed, "data": known.digest(), "versions": provenance.versions()},
-    )
-    return replace(found, forecasts=_forecasts(found, data, context)) if context else found
+        problem = replace(problem, offers=offering(terms, prepared.names))
+    if progress and isinstance(data, Recording):
+        print(data, flush=True)
+    return _discovery(prepared, Finding.of(search.search(problem), prepared.names), seed, networks)
+
+
+def fit_law(
+    equations: Any,
+    data: Trajectories | Recording,
+    seed: int = 0,
+    *,
+    guess: Mapping[Any, float] | None = None,
+    angles: Sequence[str | int] = (),
+) -> Discovery:
+    """Fit your own SymPy equations, and judge them as `discover` would, against its own finds.
+
+    A function or symbol named as a column is that column, and any other that has an equation is
+    a hidden variable. The remaining symbols are the constants, which `guess` may start.
+
+    >>> t, g, b = sympy.symbols("t g b")
+    >>> x = sympy.Function("x")(t)
+    >>> fit_law([sympy.Eq(x.diff(t, 2), -g * sympy.sin(x) - b * x.diff(t))], recording).law
+    x'' = -0.0501(1)*x' - 9.8094(4)*sin(x)
+    """
+    from latentlaw.laws import given
+
+    require_integer("seed", seed, 0)
+    prepared = prepare(data, [angles] if isinstance(angles, str | int) else angles, seed)
+    problem = Problem(prepared.runs, prepared.hold, seed, None, prepared.angles)
+    form = given.form_of(equations, prepared.names)
+    start = {str(name): float(value) for name, value in (guess or {}).items()}
+    with workers.one_thread():
+        judgement = search.contest(problem, given.fitted(problem, form, start))
+    networks = _networks(prepared, None, seed=seed, steps=3000, averaged=False)
+    return _discovery(prepared, Finding.of(judgement, prepared.names), seed, networks)

@@ -1,25 +1,26 @@
-"""What `discover` returns: how to read it, predict with it, save it and load it."""
+"""What `discover` returns: how to read it, and predict with it."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from latentlaw.data.recording import Recording
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.discovery import forecasting
-from latentlaw.laws.evidence import Candidate
+from latentlaw.discovery.ablation import Pending, Trained
+from latentlaw.laws.finding import Finding, describe
 from latentlaw.laws.law import Law
-from latentlaw.laws.symbols import Symbols, text
-from latentlaw.laws.terms import Form
+from latentlaw.laws.verdict import Candidate
 from latentlaw.networks import dimension
-from latentlaw.networks.averaging import Committee
-from latentlaw.networks.fit import Fit
-from latentlaw.support import archive
 from latentlaw.support.tables import Table, figure
+
+if TYPE_CHECKING:  # these are slow to import, and a law search does not need them
+    import pandas as pd
+
+    from latentlaw.networks.averaging import Committee
 
 Data = Trajectories | Recording
 
@@ -34,39 +35,81 @@ class Forecasts(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Discovery:
-    """Errors are validation RMSEs, as shares of the data's spread, unless they say otherwise."""
+    """A verdict on the data, the equations behind it, and the networks for where none holds."""
 
-    law: Law | None
-    approximation: Law | None  # where there is no law, the best candidate that has some skill
-    candidates: list[Candidate]  # best first
-    network_error: float
-    trivial_error: float
-    networks: Committee  # of the smallest sufficient dimension; failing that, the most accurate
-    losses: dict[int, float]  # the networks' validation loss at each dimension
+    finding: Finding
+    sweep: Trained | Pending | None  # None where there are too few data for networks
     names: tuple[str, list[str], list[str]]
-    window: np.ndarray  # the training trajectories' times, from their start
+    window: np.ndarray  # the times, from a start, over which one state is fitted to a recording
     provenance: dict[str, Any]
-    forecasts: Forecasts | None = None  # for a recording
+    forecasts: Forecasts | None  # for a long recording
+    notes: list[str]  # on how the data were treated
+    angles: list[str]
+
+    @property
+    def verdict(self) -> str:
+        """One of "law", "ambiguous", "approximation" and "none"."""
+        return self.finding.verdict
+
+    @property
+    def law(self) -> Law | None:
+        return self.finding.best if self.verdict == "law" else None
+
+    @property
+    def approximation(self) -> Law | None:
+        """Where there is no law, the best candidate."""
+        return None if self.law else self.finding.best
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return self.finding.candidates
+
+    @property
+    def _trained(self) -> Trained | None:
+        return self.sweep.trained if isinstance(self.sweep, Pending) else self.sweep
+
+    @property
+    def networks(self) -> "Committee | None":
+        """They train on first use. None where there are too few data for them."""
+        return self._trained.networks if self._trained else None
+
+    @property
+    def losses(self) -> dict[int, float]:
+        """The networks' validation loss at each dimension."""
+        return self._trained.losses if self._trained else {}
+
+    @property
+    def _fitting(self) -> Law | None:
+        """The law, or the first of several that fit."""
+        return self.finding.best if self.verdict in ("law", "ambiguous") else None
 
     @property
     def dimension(self) -> int | None:
-        """The law's number of variables, or else the networks', or None if inconclusive."""
-        return self.law.dimension if self.law else dimension.choose(self.losses)
+        """That of the equations that fit, or else the networks', or None if inconclusive."""
+        if self._fitting:
+            sizes = {c.dimension for c in self.candidates if (c.probability or 0) > 0.1}
+            return self._fitting.dimension if sizes <= {self._fitting.dimension} else None
+        return dimension.choose(self.losses) if self._trained and self._trained.skilful else None
 
     @property
-    def model(self) -> Law | Committee:
-        """What makes the predictions: the law, or the networks where there is none."""
-        return self.law or self.networks
+    def model(self) -> "Law | Committee":
+        """What makes the predictions: an equation that fits, or the networks, or the best left."""
+        if (model := self._fitting or self.networks or self.approximation) is None:
+            raise ValueError("no equation fits these data, and they are too few for the networks")
+        return model
 
     def concepts(self, data: Data, context: int | None = None) -> np.ndarray:
         """The model's variables (K, I, n). For a recording, K counts runs and I their rows."""
         if isinstance(data, Recording):
-            return forecasting.along(self.model.concepts, data, self.window, context)
+            return forecasting.along(
+                self.model.concepts, data.with_angles(self.angles), self.window, context
+            )
         return self.model.concepts(data, context)
 
     def predict(self, data: Data, context: int | None = None) -> np.ndarray:
         """The observations (K, I, J), predicted from at most the first `context` samples."""
         if isinstance(data, Recording):
+            data = data.with_angles(self.angles)
             x = forecasting.along(self.model.predict, data, self.window, context)
             return forecasting.wrapped(data, x)
         return self.model.predict(data, context)
@@ -79,6 +122,7 @@ class Discovery:
         continued from its last window.
         """
         if isinstance(history, Recording):
+            history = history.with_angles(self.angles)
             rows = forecasting.latest(history, history.runs[-1], self.window[-1])
             if u is None and np.nanstd(history.u[history.runs[-1]], axis=0).any():
                 raise ValueError("the control ends with the recording; give u at every time in t")
@@ -86,98 +130,65 @@ class Discovery:
         whole = forecasting.extended(history, t, u)
         return self.model.predict(whole, len(history.t))[:, -np.size(t) :]
 
-    def table(self, data: Data) -> pd.DataFrame:
+    def table(self, data: Data) -> "pd.DataFrame":
         """The concepts with one row for each sample, ready for `to_csv`."""
+        import pandas as pd
+
+        from latentlaw.laws.symbols import text
+
         h = self.concepts(data)
         if isinstance(data, Recording):
             times = [data.t[rows] for rows in data.runs]
         else:
             times = [data.t] * len(data)
-        names = (
-            map(text, self.law.variables) if self.law else (f"h{j + 1}" for j in range(h.shape[2]))
-        )
+        names = [f"h{j + 1}" for j in range(h.shape[2])]
+        if isinstance(self.model, Law):
+            names = [*map(text, self.model.variables)]
         frame = pd.DataFrame(
             np.vstack([h[k, : len(t)] for k, t in enumerate(times)]), columns=[*names]
         )
-        frame.insert(0, "time", np.concatenate(times))
-        frame.insert(0, "run", np.repeat(range(len(times)), [len(t) for t in times]))
+        frame.insert(0, "time", np.concatenate(times), allow_duplicates=True)
+        frame.insert(
+            0, "run", np.repeat(range(len(times)), [len(t) for t in times]), allow_duplicates=True
+        )
         return frame
 
     def describe(self, candidate: Candidate) -> str:
         """A candidate's equations and readout, as text."""
-        form = candidate.form
-        equations = Symbols(form, *self.names).equations(range(form.latents + form.observed))
-        return "\n".join(map(text, equations))
+        return "\n".join(describe(candidate, self.names))
 
-    def constants(self, count: int | None = 8) -> Table:
-        """The law's fitted constants, the largest of each equation first."""
-        constants = self.law.constants if self.law else []
+    def constants(self, count: int | None = None) -> Table:
+        """The fitted constants of the law, or else of the best candidate."""
+        constants = self.finding.best.constants if self.finding.best else []
         rows = [
-            [c.equation, c.term, f"{c.value:.7g}", f"{c.standard_error:.0e}"]
-            for c in sorted(constants, key=lambda c: (c.equation, -abs(c.value)))
+            [c.equation, c.term, f"{c.value:.7g}", f"{c.standard_error:.0e}"] for c in constants
         ]
         return Table(["equation for", "term", "constant", "standard error"], rows[:count])
 
     def ranking(self, count: int | None = 8) -> Table:
-        """The most accurate candidates, the law, and the two errors that it had to beat."""
-        chosen = [c for c in self.candidates if self.law and c.error == self.law.error]
-        shown = self.candidates[:count]
-        rows = [
-            [
-                c.kind + " (the law)" * (c in chosen),
-                str(c.dimension),
-                str(c.size),
-                "shared" if c.form.shared else "free",
-                figure(c.error),
-            ]
-            for c in shown + [c for c in chosen if c not in shown]
-        ]
-        rows.append(["networks", "", "", "", figure(self.network_error)])
-        rows.append(["no dynamics", "", "", "", figure(self.trivial_error)])
-        return Table(["form", "variables", "terms", "initial state", "validation error"], rows)
+        """The most probable candidates, each with why it is not the law."""
+        rows = []
+        for c in self.candidates[:count]:
+            equations = ";  ".join(describe(c, self.names))
+            shown = equations if len(equations) < 240 else f"{equations[:200]} ... ({c.size} terms)"
+            chance = "-" if c.probability is None else f"{c.probability:.1%}"
+            rows.append([shown, chance, figure(c.error), c.reason or "-"])
+        return Table(["equations", "probability", "misfit / spread", "why it is not the law"], rows)
 
     def __repr__(self) -> str:
-        picked = dimension.choose(self.losses) or "inconclusive"
-        lines = [f"The networks' dimension: {picked}. Their error: {figure(self.network_error)}."]
-        if self.law:
-            lines += [f"The law search found, with error {figure(self.law.error)}:", str(self.law)]
-        else:
-            lines.append("No closed form holds; the networks remain.")
+        lines = self.finding.summary(self.names) + self.notes
         if self.forecasts:
             context, horizon, errors = self.forecasts
-            rows = [[name, *(f"{e:.3g}" for e in values)] for name, values in errors.items()]
+            rows = [[name, *(f"{e:.3g}" for e in values[:8])] for name, values in errors.items()]
             lines.append(f"Test forecasts of {horizon} samples, after {context} of context:")
-            lines.append(str(Table(["RMSE", *self.names[1]], rows)))
+            lines.append(str(Table(["RMSE", *self.names[1][:8]], rows)))
         return "\n".join(lines)
 
     def save(self, path: str | Path) -> None:
-        """Write everything atomically, without pickle; `latentlaw.load` reads it."""
-        parts = {
-            name: part and part.to_dict() for name, part in vars(self).items() if name in _PARTS
-        }
-        candidates = [vars(c) | {"form": c.form.to_dict()} for c in self.candidates]
-        archive.write_archive(
-            path, vars(self) | parts | {"kind": "discovery", "candidates": candidates}
-        )
+        """Write everything atomically, without pickle; `latentlaw.load` reads it.
 
+        Networks that have not trained yet are saved as the data on which they would.
+        """
+        from latentlaw.discovery.storage import save
 
-_PARTS: dict[str, type[Law] | type[Committee]] = {
-    "law": Law,
-    "approximation": Law,
-    "networks": Committee,
-}
-
-
-def load(path: str | Path) -> Discovery | Fit:
-    """Read what `Discovery.save` or `Fit.save` wrote."""
-    stored = archive.read_archive(path)
-    del stored["format"]
-    if stored.pop("kind") == "fit":
-        return Fit.from_dict(stored)
-    stored |= {name: stored[name] and kind.from_dict(stored[name]) for name, kind in _PARTS.items()}
-    stored["candidates"] = [
-        Candidate(**(c | {"form": Form.from_dict(c["form"])})) for c in stored["candidates"]
-    ]
-    stored["losses"] = {int(n): loss for n, loss in stored["losses"].items()}
-    stored["forecasts"] = stored["forecasts"] and Forecasts(*stored["forecasts"])
-    return Discovery(**stored)
+        save(self, path)

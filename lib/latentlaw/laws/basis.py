@@ -5,7 +5,7 @@ block is turned until as many constants as possible vanish, and the variables ar
 to give the readout unit constants.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag, orth
@@ -22,22 +22,23 @@ class Matrices:
 
     field: np.ndarray  # (1 + C, n + 1, n + 1), with a last row of zeros
     readout: np.ndarray  # (J, n + 1, n + 1), symmetric
-    h0: np.ndarray
+    h: np.ndarray  # the states at a record's nodes
+    shared: bool  # whether every run starts from the first of them
 
     @classmethod
-    def of(cls, form: Form, controls: int) -> "Matrices":
+    def of(cls, form: Form, h: np.ndarray, controls: int) -> "Matrices":
         n = form.latents
         field = np.pad(matrices(form, controls, forced=True), [(0, 0), (0, 1), (0, 0)])
         readout = np.zeros((form.observed, n + 1, n + 1))
         for j, a, b in np.ndindex(readout.shape):
             value = form.coefficients.get(_readout_entry(n, controls, j, a, b), 0.0)
             readout[j, a, b] = value if a == b else value / 2
-        return cls(field, readout, form.h0)
+        return cls(field, readout, h, form.shared)
 
     def form(self, kept: "Matrices | None" = None) -> Form:
         """The law as a `Form`, of the entries that are not zero in `kept`."""
         kept = kept or self
-        n, controls = self.h0.shape[-1], len(self.field) - 1
+        n, controls = self.h.shape[1], len(self.field) - 1
         terms = field_terms(n, controls, forced=True)
         entries = {
             (int(j), terms[c * (n + 1) + i]): float(self.field[c, j, i])
@@ -46,19 +47,19 @@ class Matrices:
         for j, a, b in np.argwhere(np.triu(kept.readout)).tolist():
             value = float(self.readout[j, a, b])
             entries[_readout_entry(n, controls, j, a, b)] = value if a == b else 2 * value
-        return Form(n, len(self.readout), entries, self.h0)
+        return Form(n, len(self.readout), entries, h0=self.h[0] if self.shared else None)
 
     def moved(self, turn: np.ndarray, origin: np.ndarray | float = 0.0) -> "Matrices":
         """The same law in the variables turn @ (h - origin)."""
         change = block_diag(turn, 1.0)
         change[:-1, -1] = -turn @ np.broadcast_to(origin, len(turn))
         back = np.linalg.inv(change)
-        h0 = (self.h0 - origin) @ turn.T
-        return Matrices(change @ self.field @ back, back.T @ self.readout @ back, h0)
+        h = (self.h - origin) @ turn.T
+        return Matrices(change @ self.field @ back, back.T @ self.readout @ back, h, self.shared)
 
     def above(self, threshold: float) -> "Matrices":
         field, readout = (np.abs(a) > threshold for a in (self.field, self.readout))
-        return Matrices(field, readout, self.h0)
+        return replace(self, field=field, readout=readout)
 
 
 def _readout_entry(n: int, controls: int, j: int, a: int, b: int) -> Entry:
@@ -115,19 +116,15 @@ def _sparse_turn(
     return min(results, key=lambda result: result[0])[1]
 
 
-def sparsest(
-    law: Matrices, h: np.ndarray, offsets: np.ndarray, rng: np.random.Generator, split: bool
-) -> Matrices:
-    """`law`, which visits states `h` (any, n), in unit-sized variables with few constants.
+def sparsest(law: Matrices, offsets: np.ndarray, rng: np.random.Generator, split: bool) -> Matrices:
+    """`law` in unit-sized variables with few constants.
 
     The law comes with centred controls and observations, u - offset; `offsets` lists the
     controls' and then the observations'. It leaves with uncentred ones, in which zeros mean
     something. With `split`, uncoupled blocks are kept apart.
     """
-    n, controls = h.shape[1], len(law.field) - 1
-    centre = h.mean(axis=0)
-    whiten = _whitener(h - centre)
-    law, h = law.moved(whiten, centre), (h - centre) @ whiten.T
+    n, controls, centre = law.h.shape[1], len(law.field) - 1, law.h.mean(axis=0)
+    law = law.moved(_whitener(law.h - centre), centre)
     spans = _blocks(law) if split else [np.eye(n)]
     if sum(map(len, spans)) != n:
         spans = [np.eye(n)]
@@ -136,8 +133,8 @@ def sparsest(
     readout[:, n, n] += offsets[controls:]
     stacked = np.concatenate(field[:, :n])
     origin = np.linalg.lstsq(stacked[:, :n], -stacked[:, n], rcond=1e-3)[0]
-    turn = np.vstack([_whitener((h - origin) @ span.T) @ span for span in spans])
-    law = Matrices(field, readout, law.h0).moved(turn, origin)
+    turn = np.vstack([_whitener((law.h - origin) @ span.T) @ span for span in spans])
+    law = replace(law, field=field, readout=readout).moved(turn, origin)
     turns, first = [], 0
     for span in spans:
         block = [*range(first, first := first + len(span)), n]

@@ -1,35 +1,33 @@
 """A discovered law: its equations, its constants, and its predictions."""
 
-import math
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
-import sympy
-from scipy.optimize import approx_fprime, least_squares
+from numpy.typing import ArrayLike
 
 from latentlaw.data.scales import Scales
 from latentlaw.data.trajectories import Trajectories
-from latentlaw.laws.evidence import SUBSTEPS, Candidate, Evidence
-from latentlaw.laws.fitting import Atlas, Target, quietly, standard_errors
-from latentlaw.laws.simulation import simulate
-from latentlaw.laws.symbols import Symbols, text
+from latentlaw.laws.fitting import Fitted, quietly
+from latentlaw.laws.kernels.expressions import evaluate
+from latentlaw.laws.kernels.simulation import simulate, stage_controls
+from latentlaw.laws.observable import equilibria
+from latentlaw.laws.placement import Examples
 from latentlaw.laws.terms import Form
 from latentlaw.support.checks import require_integer
 from latentlaw.support.workers import one_thread
 
+if TYPE_CHECKING:  # SymPy is slow to import, and a search does not need it
+    import sympy
 
-class Constant(NamedTuple):
-    equation: str
-    term: str
-    value: float
-    standard_error: float
+    from latentlaw.laws.symbols import Constant, Names, Symbols
 
 
 @dataclass(frozen=True, repr=False)
 class Law:
-    """A closed form in the data's units. `error` is its relative RMSE on validation data.
+    """A closed form in the data's units. `error` is its RMS misfit, as a share of their spread.
 
     `frequencies` are those of turning angles, or of small motions at the mean control, in cycles
     for each unit of time.
@@ -39,136 +37,147 @@ class Law:
     form: Form
     error: float
     frequencies: list[float]
-    standard_errors: list[float]  # of `form.free`
-    names: tuple[str, list[str], list[str]]  # of the time, the observations and the controls
+    standard_errors: np.ndarray  # of `form.vector`
+    names: "Names"
     scales: Scales
     step: float  # the longest integration step
-    atlas: Atlas
+    examples: Examples
+    phase: float = 0.0  # of a periodic drive in the first run, at time 0
+    ranges: dict[str, list[float]] = field(default_factory=dict)  # measured, of each column
 
     @classmethod
-    def of(cls, candidate: Candidate, evidence: Evidence) -> "Law":
-        form, data = candidate.form, evidence.train
-        target = evidence.everything if form.shared else evidence.fitted_on(form)
-        atlas = Atlas.of(form, target)
+    def of(cls, fitted: Fitted, errors: np.ndarray, names: "Names") -> "Law":
+        form, record = fitted.form, fitted.record
+        scales, examples = Scales.over(record.x, record.u, record.step), Examples.of(fitted)
+        rates = form.rates(fitted.h[0], record.u[0])
+        phases = [fitted.h[0, i] - rates[i] * record.t[0] for i in form.drives]
+        columns = zip(names[1] + names[2], np.c_[fitted.predicted, record.u].T, strict=True)
         return cls(
-            candidate.kind,
+            fitted.kind,
             form,
-            candidate.error,
-            _frequencies(form, atlas.states, evidence.scales),
-            [
-                error * math.sqrt(evidence.reuse(target))
-                for error in standard_errors(form, target).values()
-            ],
-            (data.time_name, list(data.names), list(data.control_names)),
-            evidence.scales,
-            float(np.diff(data.t).max()) / SUBSTEPS,
-            atlas,
+            fitted.error,
+            _frequencies(form, examples.states, scales.u_mean),
+            errors,
+            names,
+            scales,
+            record.step
+            / max(
+                2, record.parts.max() if len(record.dt) < 1e3 else np.quantile(record.parts, 0.99)
+            ),
+            examples,
+            float(sum(phases) % (2 * np.pi)),
+            {name: [float(values.min()), float(values.max())] for name, values in columns},
         )
 
     @property
     def dimension(self) -> int:
-        return self.form.latents
+        return self.form.dimension
 
     @cached_property
-    def _symbols(self) -> Symbols:
-        return Symbols(self.form, *self.names)
+    def _symbols(self) -> "Symbols":
+        from latentlaw.laws.symbols import Symbols
+
+        return Symbols(self.form, self.names, self.standard_errors)
 
     @property
-    def equations(self) -> list[sympy.Eq]:
-        return self._symbols.equations(range(self.dimension))
+    def equations(self) -> list["sympy.Eq"]:
+        return [self._symbols.equation(row, self.phase) for row in self._symbols.dynamic]
 
     @property
-    def readout(self) -> list[sympy.Eq]:
-        return self._symbols.equations(range(self.dimension, self.dimension + self.form.observed))
+    def readout(self) -> list["sympy.Eq"]:
+        rows = range(self.form.latents, self.form.latents + self.form.observed)
+        return [self._symbols.equation(row, self.phase) for row in rows]
 
     @property
-    def variables(self) -> list[sympy.Expr]:
+    def variables(self) -> list["sympy.Expr"]:
         """What the columns of `concepts` hold."""
-        return self._symbols.z[: self.dimension]
+        return self._symbols.variables
 
     @property
-    def constants(self) -> list[Constant]:
+    def constants(self) -> list["Constant"]:
         """Every fitted constant. The others define the variables, and have no error."""
-        left, name, values = self._symbols.left, self._symbols.term, self.form.coefficients
-        return [
-            Constant(text(left(row)), text(name(term)), values[row, term], error)
-            for (row, term), error in zip(self.form.free, self.standard_errors, strict=True)
-        ]
+        return [*self._symbols.constants()]
 
     def __repr__(self) -> str:
-        return "\n".join(text(equation) for equation in self.equations + self.readout)
+        return "\n".join(self._symbols.lines())
 
-    def latex(self, digits: int = 4) -> str:
+    def latex(self) -> str:
         """An `aligned` environment, with long sums broken over lines."""
-        lines = []
-        for equation in self.equations + self.readout:
-            line = text(equation, digits, latex=True)
-            waves = line.split(r"\right)}")
-            chunks = [r"\right)}".join(waves[i : i + 3]) for i in range(0, len(waves), 3)]
-            lines.append("\\right)} \\\\\n&\\quad".join(chunks).removesuffix(" \\\\\n&\\quad"))
-        return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+        from latentlaw.laws.symbols import aligned
+
+        symbols = self._symbols
+        return aligned(
+            [symbols.text(row, latex=True) for row in symbols.dynamic + symbols.indirect]
+        )
 
     def _repr_latex_(self) -> str:
         return f"$${self.latex()}$$"
 
+    def function(
+        self, u: ArrayLike | Callable[[float], ArrayLike] | None = None
+    ) -> Callable[[float, ArrayLike], np.ndarray]:
+        """f(t, y) for `scipy.integrate.solve_ivp`, where y holds the law's `variables`.
+
+        `u` gives the controls: their values, or a function of t.
+        """
+        form, n, controls = self.form, self.dimension, self.names[2]
+        if (u is None) == bool(controls):
+            raise ValueError(f"the law has the controls {controls}, and u must give their values")
+        tape, origin = form.dynamics.at(form.vector), form.origin[:n]
+        rates = np.array([sum(form.row(i).values()) for i in form.drives])
+
+        def rate(t: float, y: ArrayLike) -> np.ndarray:
+            given = np.ravel(u(t) if callable(u) else [] if u is None else u)
+            if (np.size(y), len(given)) != (n, len(controls)):
+                raise ValueError(f"the law needs {n} variables and {len(controls)} controls")
+            z = np.concatenate([np.ravel(y) - origin, rates * t + self.phase, given])
+            return evaluate(tape, z[None]).values[0, :n]
+
+        return rate
+
     @one_thread()
     @quietly
-    def _solve(self, data: Trajectories, context: int | None) -> tuple[np.ndarray, np.ndarray]:
+    def _solve(self, data: Trajectories, context: int | None) -> np.ndarray:
         """A shared initial state is used wherever it agrees with the context."""
         self.scales.check(data)
         if context is not None:
             require_integer("context", context, 1)
-        substeps = math.ceil(np.diff(data.t).max() / self.step - 1e-9)
-        target = Target.of(data, self.scales.x_std, substeps)
-        seen, form = target.take(length=context), self.form
-        if form.shared:
-            misfit = np.sqrt(np.mean(seen.residuals(form) ** 2, axis=(1, 2)))
-            elsewhere = ~(misfit < 10 * self.error + 0.01)
-            if elsewhere.any():
-                own = self.atlas.place(form, seen).h0
-                form = replace(form, h0=np.where(elsewhere[:, None], own, form.h0))
-        else:
-            form = self.atlas.place(form, seen)
-        return simulate(form, target.t, target.controls)[:2]
+        form, controls = self.form, stage_controls(data.t, data.u, data.hold, self.step)
+        t, x, u, spread = (
+            data.t[:context],
+            data.x[:, :context],
+            data.u[:, :context],
+            self.scales.x_std,
+        )
+        h0, elsewhere = np.zeros((len(data), form.latents)), np.ones(len(data), bool)
+        if form.h0 is not None:
+            h = simulate(form, h0 := h0 + form.h0, data.t, controls)
+            misses = np.where(np.isnan(x), 0, form.observations(h[:, : len(t)], u) - x) / spread
+            elsewhere = ~(np.sqrt(np.mean(misses**2, axis=(1, 2))) < 10 * self.error + 0.01)
+            if not elsewhere.any():
+                return h
+        early = controls[elsewhere, : controls.shape[1] // (len(data.t) - 1) * (len(t) - 1)]
+        h0[elsewhere] = self.examples.place(form, t, x[elsewhere], u[elsewhere], early, spread)
+        return simulate(form, h0, data.t, controls)
 
     def concepts(self, data: Trajectories, context: int | None = None) -> np.ndarray:
         """The law's variables (K, I, n), from at most the first `context` samples."""
-        return self._solve(data, context)[0]
+        return (self._solve(data, context) + self.form.origin)[..., : self.dimension]
 
     def predict(self, data: Trajectories, context: int | None = None) -> np.ndarray:
         """The observations (K, I, J), from at most the first `context` samples."""
-        return self._solve(data, context)[1]
+        return self.form.observations(self._solve(data, context), data.u)
 
     def motion(self, data: Trajectories) -> tuple[np.ndarray, np.ndarray]:
-        h = self.concepts(data)
-        return h, self.form.rates(h, data.u)
-
-    def to_dict(self) -> dict[str, Any]:
-        parts = {
-            "scales": asdict(self.scales),
-            "atlas": asdict(self.atlas),
-            "form": self.form.to_dict(),
-        }
-        return {name: getattr(self, name) for name in self.__dataclass_fields__} | parts
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Law":
-        parts: dict[str, Any] = {
-            "scales": Scales(**stored["scales"]),
-            "atlas": Atlas(**stored["atlas"]),
-        }
-        return cls(form=Form.from_dict(stored.pop("form")), **(stored | parts))
+        h, kept = self._solve(data, None), np.s_[..., : self.dimension]
+        return (h + self.form.origin)[kept], self.form.rates(h, data.u)[kept]
 
 
 @quietly
-def _frequencies(form: Form, visited: np.ndarray, scales: Scales) -> list[float]:
-    def rate(h: np.ndarray) -> np.ndarray:
-        return form.rates(h, scales.u_mean) * scales.time
-
-    centre, spread = np.median(visited, axis=0), visited.std(axis=0) + 1e-12
+def _frequencies(form: Form, visited: np.ndarray, u: np.ndarray) -> list[float]:
     if form.turning:
-        return sorted((np.abs(rate(centre)) / scales.time / (2 * np.pi)).tolist())
-    rest = least_squares(lambda h: np.nan_to_num(rate(h) / spread), centre, x_scale=spread).x
-    jacobian = np.atleast_2d(approx_fprime(rest, rate, 1e-7 * spread))
-    turning = np.linalg.eigvals(np.nan_to_num(jacobian)).imag / scales.time / (2 * np.pi)
+        return sorted((np.abs(form.rates(visited[0], u)) / (2 * np.pi)).tolist())
+    rest = np.r_[equilibria(form, visited[:: max(1, len(visited) // 24)], u), visited.mean(0)[None]]
+    slopes = evaluate(form.dynamics.at(form.vector), np.r_[rest[0], u][None], form.latents).by_state
+    turning = np.linalg.eigvals(np.nan_to_num(slopes[0], posinf=0, neginf=0)).imag / (2 * np.pi)
     return sorted(turning[turning > 0].tolist())

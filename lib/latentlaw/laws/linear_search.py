@@ -1,120 +1,166 @@
-"""Candidates of the linear form, from one variable upwards."""
+"""Candidates of the linear form, with any number of hidden variables."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from latentlaw.data.trajectories import Trajectories
-from latentlaw.laws import basis, linear, naming
+from latentlaw.data.runs import Run
+from latentlaw.data.scales import Scales
+from latentlaw.laws import basis, linear, naming, tuning
 from latentlaw.laws.basis import Matrices
-from latentlaw.laws.evidence import TOLERANCE, Candidate, Evidence
-from latentlaw.laws.fitting import Target, grow, quietly, refine
-from latentlaw.laws.simulation import simulate
-from latentlaw.laws.terms import Form
+from latentlaw.laws.fitting import Fitted
+from latentlaw.laws.problem import Problem
+from latentlaw.laws.record import Record
+from latentlaw.laws.terms import Entry, Form, product
 
 LARGEST = 6
 
 
-def _regressed(h: np.ndarray, scaled: Trajectories, degree: int) -> Form:
-    """The linear law that best follows the coordinates `h`, known for the first samples."""
-    (_, length, n), controls = h.shape, scaled.u.shape[2]
-    z = np.concatenate([h, scaled.u[:, :length]], axis=-1)
-    f = np.gradient(h, scaled.t[:length], axis=1)
-    field = linear.regress(linear.field_terms(n, controls, True), z, f, np.isfinite(f), 0)
-    terms = linear.readout_terms(n, controls, degree)
-    readout = linear.regress(terms, z, scaled.x[:, :length], scaled.mask[:, :length], n)
-    return Form(n, scaled.x.shape[2], field | readout, h[:, 0].copy())
+def one_start(problem: Problem) -> bool:
+    """Whether many runs, on one grid, begin with observations that differ by noise alone."""
+    record, first = problem.record, problem.record.runs[0].t
+    if len(record.runs) < 4 or not all(
+        len(run.t) == len(first) and np.allclose(run.t - run.t[0], first - first[0])
+        for run in record.runs
+    ):
+        return False
+    a, b = (record.x[record.samples[i :: len(first)]] for i in (0, 1))
+    a, b = (np.nan_to_num(x - np.nanmean(x, axis=0)) / record.spread for x in (a, b))
+    return bool(
+        np.all(np.mean(a * b, axis=0) < 0.7 * np.mean(a * a + b * b, axis=0) / 2 + 1e-6)
+        or np.abs(a).max() < 1e-3
+    )
 
 
-def _free_starts(evidence: Evidence, n: int) -> Iterator[Form]:
-    """From the leading components of delayed observations, and from the networks' latents."""
-    scaled = evidence.scales.apply(evidence.sample)
-    delays = min(max(n + 1, len(scaled.t) // 3), len(scaled.t) - 2)
-    windows = sliding_window_view(scaled.filled(), delays, axis=1)
-    windows = windows.reshape(*windows.shape[:2], -1)
-    _, sizes, axes = np.linalg.svd(np.concatenate(windows - windows.mean(axis=(0, 1))), False)
-    if len(axes) >= n:
-        h = windows @ axes[:n].T / (sizes[:n] + 1e-9 * sizes[0]) * np.sqrt(windows[..., 0].size)
-        yield _regressed(h, scaled, degree=1)
-    fits = [fit for fit in evidence.fits if fit.settings.latent_dim == n]
-    if fits and n <= 4:
-        h = min(fits, key=lambda fit: fit.validation_loss).concepts(evidence.sample)
-        yield _regressed((h - h.mean(axis=(0, 1))) / (h.std(axis=(0, 1)) + 1e-12), scaled, degree=2)
+def _scaled(record: Record, scales: Scales) -> Record:
+    runs = [
+        Run(t / scales.time, (x - scales.x_mean) / scales.x_std, (u - scales.u_mean) / scales.u_std)
+        for t, x, u in record.runs
+    ]
+    return Record(runs, record.hold, record.parts)
 
 
-def _in_data_units(law: Matrices, evidence: Evidence, centred: bool) -> Matrices:
-    scales = evidence.scales
-    field = law.field / scales.time / np.r_[1, scales.u_std][:, None, None]
-    readout = law.readout * scales.x_std[:, None, None]
-    if centred:
-        field[0] -= np.tensordot(scales.u_mean, field[1:], 1)
-        readout[:, -1, -1] += scales.x_mean
-    return Matrices(field, readout, law.h0)
+def _delayed(problem: Problem, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """The leading components of each smoothed observation and those that follow it; and the nodes
+    that have all those within their run."""
+    record, x = problem.record, problem.smooth.ladder[0]
+    x, ends = (x - x.mean(axis=0)) / record.spread, np.r_[record.firsts[1:], len(x)] - 1
+    last = np.repeat(ends, np.diff(np.r_[-1, ends]))
+    delays = int(max(n + 1, min(32, np.median(ends - record.firsts) // 3)))
+    ahead = np.arange(len(x))[:, None] + np.arange(delays)
+    whole, windows = ahead[:, -1] < last, x[np.minimum(ahead, last[:, None])].reshape(len(x), -1)
+    axes = np.linalg.eigh(windows[whole].T @ windows[whole])[1][:, ::-1][:, :n]
+    return windows @ axes / ((windows[whole] @ axes).std(axis=0) + 1e-9), whole
 
 
-@quietly
-def _sparse(dense: Candidate, scaled: Form, target: Target, evidence: Evidence) -> Candidate:
-    """The shortest version of a dense linear law that is as good, with the most blocks."""
-    scales, controls = evidence.scales, len(evidence.scales.u_std)
-    h = np.concatenate(simulate(scaled, target.t, target.controls)[0])
-    offsets = np.r_[scales.u_mean / scales.u_std, scales.x_mean / scales.x_std]
-    found: list[Candidate] = []
-    for split in (True, False)[: 1 + (scaled.latents > 2)]:
-        law = basis.sparsest(Matrices.of(scaled, controls), h, offsets, evidence.rng, split)
-        real, sizes = _in_data_units(law, evidence, centred=False), set()
-        for threshold in (0.1, 0.03, 0.01, 1e-3, 1e-4):
-            form = real.form(
-                law.above(threshold * np.abs(law.field[1:]).max(initial=0).clip(0.1, 1))
-            )
-            if form.size in sizes or any(form.size >= other.size for other in found):
-                continue
-            sizes.add(form.size)
-            form = refine(naming.normalised(form, controls), evidence.fitted_on(form), 10)
-            candidate = evidence.shortened(evidence.judge("linear", form))
-            if candidate.as_good_as(dense):
-                found.append(replace(candidate, form=naming.normalised(candidate.form, controls)))
-                break
-    return min(found, key=lambda candidate: candidate.size, default=dense)
+def _regressed(h: np.ndarray, whole: np.ndarray, record: Record, centred: bool) -> Form:
+    """The dense linear law that best follows the coordinates `h`."""
+    n, controls = h.shape[1], record.u.shape[1]
+    z = np.c_[h, record.u - centred * record.u.mean(axis=0)]
+    f, terms = np.diff(h, axis=0) / record.dt[:, None], linear.field_terms(n, controls, True)
+    field = linear.regress(
+        terms, (z[1:] + z[:-1]) / 2, f, whole[:-1, None] & np.isfinite(f), 0, 1e-4
+    )
+    terms, used = linear.readout_terms(n, controls, 1), record.known & whole[:, None]
+    return Form(n, record.x.shape[1], field | linear.regress(terms, z, record.x, used, n))
 
 
-@quietly
-def _dense(evidence: Evidence, n: int, shared: bool) -> tuple[Candidate, Form, Target]:
-    """The best law with every constant free: as a candidate, and in scaled units."""
-    if shared:
-        target = Target.of(evidence.scales.apply(evidence.train[:96]), 1.0)
-        enough = max(1e-3, 1.02 * float(np.sqrt(np.mean(evidence.noise**2))))
-        form = linear.best_of_starts(n, target, evidence.rng, 20 if n % 2 == 0 else 5, enough)
-    else:
-        target = Target.of(evidence.scales.apply(evidence.sample), 1.0)
-        plain, *curved = (refine(grow(f, target), target, 20) for f in _free_starts(evidence, n))
-        form = min(
-            [plain, *curved], key=lambda f: target.error(f) * (1 if f is plain else TOLERANCE)
-        )
-    real = _in_data_units(Matrices.of(form, target.u.shape[2]), evidence, centred=True)
-    return evidence.judge("linear", real.form()), form, target
-
-
-def candidates(evidence: Evidence) -> Iterator[Candidate]:
-    """First from one initial state, if the first observations agree, and then from free ones.
-
-    Only a dense law that could be chosen is made sparse. The others remain as rivals.
-    """
-    first = evidence.train.filled()[:, 0].std(axis=0) / evidence.scales.x_std
-    modes = (False,) if np.any(first > 2 * evidence.noise + 1e-3) else (True, False)
-    tried: list[tuple[Candidate, Form, Target]] = []
-    for shared, n in product(modes, range(1, min(LARGEST, len(evidence.train.t) // 4) + 1)):
-        if evidence.worth_trying(n):
-            tried.append(_dense(evidence, n, shared))
-            if tried[-1][0].complete:
-                break
-    for dense, form, target in tried:
-        n, contends = dense.dimension, evidence.holds(dense, [other for other, _, _ in tried])
-        if dense.complete or (contends and n < LARGEST - 1):
-            sparse = _sparse(dense, form, target, evidence)
-            longest = (2 + target.u.shape[2]) * n + form.observed * (n + 1)
-            yield replace(sparse, rival=sparse.size > longest)
+def modes(problem: Problem, n: int) -> list[Fitted]:
+    """Oscillators and decays from any initial states. Each is its share of the observation in
+    which it is strongest, so that no constant is left to a choice of coordinates."""
+    record, (h, whole) = problem.record, _delayed(problem, n)
+    controls, size = record.u.shape[1], n + record.u.shape[1]
+    if whole.sum() < 2 * n * (1 + controls) + 2:
+        return []
+    dense = Matrices.of(_regressed(h, whole, record, True), h, controls)
+    rates, shapes = np.linalg.eig(dense.field[0, :n, :n])
+    shares, duals = 2 * dense.readout[:, n, :n] @ shapes, np.linalg.pinv(shapes)
+    turn, entries, fixed = list[np.ndarray](), dict[Entry, float](), dict[Entry, float]()
+    for m in (m for m in np.argsort(np.abs(rates)) if rates[m].imag >= 0):
+        i, rate, j = len(turn), rates[m], int(np.argmax(np.abs(shares[:, m]) / record.spread))
+        fixed[n + j, product(size, i)] = 1.0
+        if rate.imag:
+            turn += [(2 * shares[j, m] * duals[m] * rate**k).real for k in (0, 1)]
+            fixed |= {(i, product(size, i + 1)): 1.0, (n + j, product(size, i + 1)): 0.0}
+            entries[i + 1, product(size, i)] = -(abs(rate) ** 2)
+            entries[i + 1, product(size, i + 1)] = 2 * rate.real
         else:
-            yield replace(dense, rival=True)
+            turn.append((shares[j, m] * duals[m]).real)
+            entries[i, product(size, i)] = rate.real
+    h = h @ np.array(turn).T
+    for (row, term), c in _regressed(h, whole, record, False).coefficients.items():
+        if row >= n or any(term.powers[n:]):
+            entries[row, term] = c if row >= n else 0.0
+    form = Form(n, record.x.shape[1], entries | fixed, frozenset(fixed))
+    form = form.without(entry for entry, c in fixed.items() if not c)
+    start = tuning.loosest(Fitted(form, h, record, problem.smooth.noise, {}, "linear"))
+    if (fitted := tuning.tuned(start.refit(damping=1e-4, tolerance=1e-3))).lost:
+        return []
+    pool = [
+        f
+        for f in tuning.pruned(tuning.firm(fitted))
+        if len(record.runs) > 1 or all(map(f.form.row, range(n)))
+    ]
+    return pool if not pool or pool[0].complete else [tuning.lenient(pool[0])]
+
+
+def _in_data_units(law: Matrices, scales: Scales) -> Matrices:
+    field = law.field / scales.time / np.r_[1, scales.u_std][:, None, None]
+    return replace(law, field=field, readout=law.readout * scales.x_std[:, None, None])
+
+
+def _sparse(dense: Fitted, problem: Problem, scales: Scales, tries: int) -> list[Fitted]:
+    """Short versions of a dense law in scaled units, with blocks kept apart or not."""
+    controls, found = len(scales.u_std), list[Fitted]()
+    offsets = np.r_[scales.u_mean / scales.u_std, scales.x_mean / scales.x_std]
+    record = Record(problem.record.runs, problem.hold, dense.record.parts)
+    noise = replace(dense.noise, sigma=dense.noise.sigma * scales.x_std)
+    reached = dense.unlikelihood + np.sum(record.known * np.log(scales.x_std))
+    for split in (True, False)[:tries]:
+        law = basis.sparsest(
+            Matrices.of(dense.form, dense.h, controls), offsets, problem.rng, split
+        )
+        real, sizes = _in_data_units(law, scales), set()
+        for threshold in (0.1, 0.03, 0.01, 1e-3, 1e-4):
+            kept = law.above(threshold * np.abs(law.field[1:]).max(initial=0).clip(0.1, 1))
+            short = replace(
+                real, field=real.field * kept.field, readout=real.readout * kept.readout
+            )
+            if (size := short.form().size) in sizes:
+                continue
+            sizes.add(size)
+            form, h = naming.normalised(short)
+            fitted = Fitted(form, h, record, noise, {}, "linear").refit(damping=1e-6)
+            found += tuning.pruned(fitted)
+            if (fitted.unlikelihood - reached) / noise.inflation < dense.form.size:
+                break
+    found = sorted(found, key=lambda fitted: fitted.score)
+    for i, fitted in enumerate(found[:8]):
+        form, h = naming.normalised(Matrices.of(fitted.form, fitted.h, controls))
+        found[i] = fitted.refit(form=form, h=h)
+    return sorted((f for f in found[:8] if f.score < np.inf), key=lambda fitted: fitted.score)
+
+
+def from_one_start(problem: Problem, n: int) -> list[Fitted]:
+    """Laws of `n` variables with a quadratic readout, where every run starts from one state."""
+    scales = Scales.over(problem.record.x, problem.record.u, problem.record.step)
+    record, noise = _scaled(problem.record, scales), problem.smooth.noise.share(problem.record)
+    starts = 16 if n % 2 == 0 else 3
+    dense = linear.best_of_starts(n, record, problem.rng, starts, max(2e-3, 1.05 * noise))
+    if dense.error > 2 * noise + 0.1 or (dense := tuning.tuned(dense)).lost:
+        return []
+    dense = tuning.firm(dense)
+    return [] if dense.lost else _sparse(dense, problem, scales, 1 + (n > 2))
+
+
+def resonant(fitted: Fitted) -> bool:
+    """Whether one mode's rate is a sum of two others', as for harmonics of a nonlinear motion."""
+    form, u = fitted.form, fitted.record.u
+    drift, *driven = linear.matrices(form, u.shape[1])
+    rates = np.linalg.eigvals(
+        drift + sum(c * b for c, b in zip(u.mean(axis=0), driven, strict=True))
+    )
+    rates = rates[np.abs(rates) > 0.02 * np.abs(rates).max()]
+    sums = [a + b for a in rates for b in rates] + [3 * a for a in rates]
+    close = np.abs(np.subtract.outer(sums, rates)) < 0.02 * np.abs(rates)
+    return bool(close.any() and not form.shared)

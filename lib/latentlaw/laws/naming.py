@@ -6,35 +6,12 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from latentlaw.laws.basis import Matrices
-from latentlaw.laws.terms import Entry, Form, product
+from latentlaw.laws.terms import Entry, Form, product, velocities
 
 
-def velocities(form: Form) -> dict[int, int]:
-    """Each variable whose whole derivative is a multiple of one other, and that other.
-
-    Where a pair could be read either way, the variable in the readout is the position.
-    """
-    n, pairs = form.latents, dict[int, int]()
-    read = np.any(
-        [term.powers for row, term in form.coefficients if row >= n] or [(0.0,) * n], axis=0
-    )
-    for i in sorted(range(n), key=lambda i: not read[i]):
-        terms = [*form.row(i)]
-        for j in set(range(n)) - {i}:
-            unused = not {i, j} & {*pairs, *pairs.values()}
-            if (
-                unused
-                and read[i] >= read[j]
-                and len(terms) == 1
-                and terms[0] == product(len(terms[0].powers), j)
-            ):
-                pairs[i] = j
-    return pairs
-
-
-def _ordered(form: Form, controls: int) -> Form:
+def _ordered(law: Matrices) -> Matrices:
     """Slow blocks first; in a block, the strongest coupling first, and velocity after position."""
-    n, law = form.latents, Matrices.of(form, controls)
+    n, form = law.h.shape[1], law.form()
     drift, position = law.field[0, :n, :n], {j: i for i, j in velocities(form).items()}
     blocks = connected_components(np.abs(law.field[:, :n, :n]).sum(axis=0) > 0, directed=False)[1]
 
@@ -42,18 +19,18 @@ def _ordered(form: Form, controls: int) -> Form:
         own, lead = drift * (blocks == blocks[i]), position.get(i, i)
         return -np.trace(own @ own), blocks[i], -abs(drift[lead].sum()), lead, i != lead
 
-    return law.moved(np.eye(n)[sorted(range(n), key=rank)]).form()
+    return law.moved(np.eye(n)[sorted(range(n), key=rank)])
 
 
-def normalised(form: Form, controls: int) -> Form:
-    """A linear law with unit constants in its readout, and true velocities.
+def normalised(law: Matrices) -> tuple[Form, np.ndarray]:
+    """A linear law with unit constants in its readout, and true velocities; and its states.
 
     Each constant that a scale sets to one becomes fixed, which leaves the others identifiable.
     """
-    form = _ordered(form, controls)
-    n, law, pairs = form.latents, Matrices.of(form, controls), velocities(form)
+    form, controls = (law := _ordered(law)).form(), len(law.field) - 1
+    n, pairs = form.latents, velocities(form)
     scale, pinned = np.full(n, np.nan), list[Entry]()
-    signs = np.where(np.atleast_2d(form.h0).mean(axis=0) < 0, -1.0, 1.0)
+    signs = np.where(law.h[0] < 0, -1.0, 1.0)
     for (row, term), c in sorted(form.coefficients.items(), key=lambda item: -abs(item[1])):
         used = np.flatnonzero(term.powers).tolist()
         alone = row >= n and len(used) == 1 and used[0] not in pairs.values()
@@ -65,6 +42,7 @@ def normalised(form: Form, controls: int) -> Form:
         if np.isnan(scale[j]) and not np.isnan(scale[i]):
             scale[j] = scale[i] * law.field[driver, i, j]
             pinned.append((i, product(n + controls, j, *[n + driver - 1] * (driver > 0))))
-    result = law.moved(np.diag(np.nan_to_num(scale, nan=1.0))).form()
+    result = (law := law.moved(np.diag(np.nan_to_num(scale, nan=1.0)))).form()
     units = {entry: float(np.sign(result.coefficients[entry])) for entry in pinned}
-    return replace(result, coefficients={**result.coefficients, **units}, fixed=frozenset(units))
+    coefficients = {**result.coefficients, **units}
+    return replace(result, coefficients=coefficients, fixed=frozenset(units)), law.h

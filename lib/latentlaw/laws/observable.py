@@ -1,138 +1,153 @@
-"""Observable coordinates: h = (x, x'), with the top derivative a short sum of library terms."""
+"""Observable coordinates: h = x or (x, x'), with each top derivative a sum of library terms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product as grid
+from typing import NamedTuple
 
 import numpy as np
 
-from latentlaw.laws.evidence import Candidate, Evidence
-from latentlaw.laws.fitting import grow, projected, quietly, refine
-from latentlaw.laws.smoothing import derivatives
-from latentlaw.laws.subsets import best_subsets
-from latentlaw.laws.terms import Entry, Form, Term, product, sinusoid
-
-LONGEST = 4
-"""Terms in one equation of a law. Up to two more are tried, as rivals."""
-
-Library = list[tuple[Term, ...]]
-Fitted = dict[Entry, float]
+from latentlaw.laws import sparse, tuning
+from latentlaw.laws.fitting import Fitted, quietly
+from latentlaw.laws.kernels.expressions import evaluate
+from latentlaw.laws.library import FUNCTION, Library, Offer
+from latentlaw.laws.linear import regress
+from latentlaw.laws.problem import Problem
+from latentlaw.laws.terms import Form, Term, product
 
 
-def products(z: np.ndarray, positions: range) -> Library:
-    """Powers of the observed variables up to 3, and down to -4 if they never reach zero.
+class Drive(NamedTuple):
+    """A first guess at a periodic drive that no column records."""
 
-    Velocities and controls take powers up to 2. Of many variables, the simpler products are kept.
-    """
-    powers: list[tuple[int, ...]] = [()]
-    for i in range(z.shape[-1]):
-        signed = np.ptp(np.sign(z[..., i])) == 0
-        allowed = range(-4 * signed, 4) if i in positions else range(3)
-        powers = [(*p, q) for p, q in grid(powers, allowed) if np.count_nonzero([*p, q]) <= 3]
-    powers.sort(key=lambda p: (np.count_nonzero(p), sum(map(abs, p))))
-    return [(Term(tuple(map(float, p))),) for p in powers[:120]]
+    phase: np.ndarray  # at the nodes
+    rate: float
 
 
-def sines(z: np.ndarray, positions: range) -> Library:
-    """Sines with a free offset, of variables that could be angles in radians or degrees."""
-    return [
-        sinusoid(unit * np.eye(z.shape[-1])[i])
-        for i, unit in grid(positions, (1.0, np.pi / 180))
-        if unit * np.ptp(z[..., i]) > 0.4 and unit * np.std(np.diff(z[..., i])) < 1
-    ]
+def skeleton(observed: int, order: int, controls: int, latents: int) -> Form:
+    """The entries that define the coordinates: each observation, and then its velocity."""
+    size, seen = latents + controls, range(order * observed)
+    entries = {(latents + j, product(size, order * j)): 1.0 for j in range(observed)}
+    entries |= {(i, product(size, i + 1)): 1.0 for i in seen if i % order < order - 1}
+    return Form(latents, observed, entries, frozenset(entries))
 
 
-LIBRARY: list[Callable[[np.ndarray, range], Library]] = [products, sines]
-"""Each takes z = (h, u) and the observed variables' indices in it, and gives groups of terms.
-
-A group enters an equation as a whole. Append to this list to add terms.
-"""
-
-
-def _choices(
-    groups: Library, row: int, design: np.ndarray, y: np.ndarray
-) -> list[list[tuple[float, Fitted]]]:
-    """For each size, the two best sums of terms for one equation, with their residuals."""
-    terms = [term for group in groups for term in group]
-    columns = [[terms.index(term) for term in group] for group in groups]
-    found = []
-    for ranked in best_subsets(design, y, columns, LONGEST + 2):
-        options = []
-        for cost, subset in ranked[:2]:
-            used = [c for g in subset for c in columns[g]]
-            norms = np.linalg.norm(design[:, used], axis=0) + 1e-300
-            values = np.linalg.lstsq(design[:, used] / norms, y)[0] / norms
-            options.append((cost, {(row, terms[c]): v for c, v in zip(used, values, strict=True)}))
-        found.append(options)
-    return found
+def flexible(library: Library, rows: int) -> list[Term]:
+    """A low polynomial, and sines of what could be turning angles, in as few terms as suit `rows`."""
+    n = library.states
+    offers = [*library.monomials(3 if n <= 2 else 2 if n <= 4 else 1)]
+    sines = (offer for offer in library.sines() if n <= 4 and not any(offer[0].powers))
+    offers += [(term, cost) for term, cost in sines if np.ptp(term(library.z)) > 1.5]
+    return [term for term, _ in library.driven(offers, (1,))[: max(n + 1, min(24, rows // 4))]]
 
 
-def _try(
-    evidence: Evidence, skeleton: Form, choices: list[list[list[tuple[float, Fitted]]]]
-) -> Iterator[Candidate]:
-    """Refine each size's choices against the observations, until one leaves nothing to explain."""
-    stalled, lowest = 0, np.inf
-    for size, options in enumerate(zip(*choices, strict=True), start=1):
-        fitted = []
-        for picks in zip(*options, strict=False):
-            terms = {entry: float(c) for _, sums in picks for entry, c in sums.items()}
-            form = replace(skeleton, coefficients={**skeleton.coefficients, **terms})
-            fitted.append(refine(grow(form, evidence.some, 8), evidence.some, 15))
-        candidate = evidence.judge("observable", min(fitted, key=evidence.some.error))
-        if candidate.complete or candidate.error < 2 * evidence.network_error:
-            candidate = evidence.shortened(candidate)
-        longest = max(
-            len({(t.powers, t.wave) for t in candidate.form.row(j)})
-            for j in range(skeleton.latents)
-        )
-        yield replace(candidate, rival=longest > LONGEST)
-        stalled = stalled + 1 if candidate.error > 0.9 * lowest else 0
-        lowest = min(lowest, candidate.error)
-        if candidate.complete or (stalled >= 2 and size > 3):
-            return
+def _drives(form: Form) -> list[Offer]:
+    size = len(next(iter(form.coefficients))[1].powers)
+    return [(Term((0.0,) * size, ("cos", ("variable", i))), FUNCTION) for i in form.drives]
+
+
+def _dense(problem: Problem, order: int, drive: Drive | None = None) -> Fitted:
+    """`flexible` terms about the mean: enough to follow the states while others are proposed."""
+    record, (ladder, noise) = problem.record, problem.smooth
+    h = np.moveaxis(ladder[:order], 0, -1).reshape(len(record.x), -1)
+    n, centre = h.shape[1], h.mean(axis=0) * (np.arange(h.shape[1]) % order == 0)
+    form = skeleton(record.x.shape[1], order, record.u.shape[1], n + bool(drive))
+    form = sparse.shifted(form, centre)
+    form = replace(form, fixed=frozenset(form.coefficients))
+    if drive:
+        clock = {(n, product(n + 1 + record.u.shape[1])): drive.rate}
+        form = replace(form, coefficients={**form.coefficients, **clock})
+        h, centre = np.c_[h, drive.phase], np.r_[centre, 0]
+    library = Library(np.c_[h - centre, record.u], n, range(0, n, order), spare=bool(drive))
+    terms = flexible(library, len(h)) + [term for term, _ in _drives(form)]
+    tops, known = range(order - 1, n, order), np.ones(record.x.shape, bool)
+    rates = regress(terms, library.z, ladder[order], known, 0, cutoff=1e-3)
+    entries = {(tops[j], term): c for (j, term), c in rates.items()}
+    forms = replace(form, coefficients={**form.coefficients, **entries}), form.including(entries)
+    starts = (tuning.loosest(Fitted(f, h - centre, record, noise, {}, "observable")) for f in forms)
+    start = min(starts, key=lambda fitted: fitted.unlikelihood)
+    fitted = tuning.tuned(start.refit(6, tolerance=1e-3))
+    if fitted.complete and fitted.residuals.white and 4 * fitted.form.size < record.count:
+        fitted = replace(fitted, noise=replace(fitted.noise, attainable=True))
+    return tuning.relaxed(fitted)
 
 
 @quietly
-def _search(evidence: Evidence, ladder: np.ndarray, order: int) -> list[Candidate]:
-    observed, u = ladder.shape[-1], evidence.sample.u
-    n, size = order * observed, order * observed + u.shape[2]
-    h = np.moveaxis(ladder[:order], 0, -1).reshape(*u.shape[:2], n)
-    z = np.concatenate([h, u], axis=-1)
-    tops = range(order - 1, n, order)
-    defining = {(n + j, product(size, order * j)): 1.0 for j in range(observed)}
-    defining |= {(i, product(size, i + 1)): 1.0 for i in range(n) if i not in tops}
-    skeleton = Form(n, observed, defining, h[:, 0].copy(), frozenset(defining))
-    groups = [group for offer in LIBRARY for group in offer(z, range(0, n, order))]
-    terms = [term for group in groups for term in group]
-
-    # First from the derivatives, away from the ends, where splines are poor.
-    inner = np.s_[:, 2:-2] if z.shape[1] > 8 else np.s_[:]
-    design = np.stack([term(z[inner]).ravel() for term in terms], axis=1)
-    wanted = [ladder[order][inner][..., j].ravel() for j in range(observed)]
-    choices = [_choices(groups, row, design, y) for row, y in zip(tops, wanted, strict=True)]
-    found = list(_try(evidence, skeleton, choices))
-
-    # Then from the observations themselves, linearised about the best trajectories so far.
-    leader = min(found, key=lambda candidate: candidate.error)
-    if leader.error > evidence.trivial_error / 3 or (leader.complete and leader is found[0]):
-        return found
-    form = replace(leader.form, h0=np.array(np.broadcast_to(leader.form.h0, skeleton.h0.shape)))
-    choices = []
-    for row in tops:
-        entries = [(row, term) for term in terms]
-        widened = form.including(entries)
-        residuals, jacobian = projected(widened, evidence.some, entries)
-        design = np.concatenate(jacobian)
-        y = residuals.ravel() + design @ [widened.coefficients[entry] for entry in entries]
-        if not np.isfinite(design).all():
-            return found
-        choices.append(_choices(groups, row, design, y))
-    return found + list(_try(evidence, replace(skeleton, h0=form.h0), choices))
+def equilibria(form: Form, starts: np.ndarray, u: np.ndarray) -> np.ndarray:
+    """The distinct states of rest under the control `u` that Newton's method finds."""
+    h, sizes, tape = starts.copy(), starts.std(axis=0) + 1e-100, form.dynamics.at(form.vector)
+    for _ in range(30):
+        f, slopes, _ = evaluate(tape, np.c_[h, np.tile(u, (len(h), 1))], form.latents)
+        inverse = np.linalg.pinv(np.nan_to_num(slopes * sizes, posinf=0, neginf=0))
+        h -= (step := (inverse @ f[..., None])[..., 0].clip(-1, 1)) * sizes
+    typical = np.abs(form.rates(starts, np.tile(u, (len(h), 1)))).max(axis=0)
+    h = h[(np.abs(step) < 1e-6).all(axis=1) & (np.abs(f) <= 1e-6 * typical).all(axis=1)]
+    h = h[np.unique(np.round(h / sizes, 2), axis=0, return_index=True)[1]]
+    return h[np.argsort(np.linalg.norm((h - np.median(starts, axis=0)) / sizes, axis=1))]
 
 
-def candidates(evidence: Evidence) -> Iterator[Candidate]:
-    ladder = derivatives(evidence.smoothed(), 2)
-    for order in (1, 2):
-        dimension = order * ladder.shape[-1]
-        if dimension <= 6 and evidence.worth_trying(dimension):
-            yield from _search(evidence, ladder, order)
+def _library(problem: Problem, fitted: Fitted, shift: np.ndarray) -> Library:
+    seen = fitted.form.seen
+    angles = [i for i, (j, _) in seen.items() if j in problem.angles]
+    z = np.c_[fitted.h - shift, fitted.record.u]
+    return Library(z, fitted.form.dimension, [*seen], angles, len(fitted.form.drives))
+
+
+def _blocks(form: Form) -> Sequence[Sequence[int]]:
+    order = form.dimension // form.observed
+    return [[row] for row in range(order - 1, form.dimension, order)]
+
+
+def explore(
+    problem: Problem,
+    start: Fitted,
+    origin: np.ndarray | None = None,
+    bar: Fitted | None = None,
+    terms: Callable[[Library], list[Offer]] = Library.whole,
+) -> list[Fitted]:
+    """Search with the variables measured from `origin`; without one, go on from `start`."""
+    shift = None if origin is None else origin - start.form.origin
+    library = _library(problem, start, np.zeros(start.form.latents) if shift is None else shift)
+    offers = terms(library) + _drives(start.form) + problem.offers(start.form)
+    return sparse.explore(start, _blocks(start.form), offers, shift, bar=bar)
+
+
+def of_forces(problem: Problem, first_order: Fitted) -> list[Fitted]:
+    """Second-order laws with a force in each equation, that are simpler than a first-order one.
+
+    Along one trajectory, what they conserve makes the velocity a function of the position.
+    """
+    if (dense := _dense(problem, 2)).lost:
+        return []
+    n = dense.form.latents
+    return [
+        fitted
+        for fitted in explore(problem, dense, np.zeros(n), first_order, Library.forces)
+        if fitted.complete
+        and fitted.complexity < first_order.complexity - 3
+        and len({row for row, t in fitted.form.free if row < n and not any(t.powers[1:n:2])})
+        == n // 2
+    ]
+
+
+def candidates(problem: Problem, order: int, drive: Drive | None = None) -> Iterator[list[Fitted]]:
+    """With the sensors' own zeros, and then about the mean and about each state of rest."""
+    dense = _dense(problem, order, drive)
+    if dense.score == np.inf:
+        return
+    n, record = dense.form.latents, problem.record
+    yield (found := explore(problem, dense, np.zeros(n)))
+    best, origins = found[0] if found and not found[0].lost else dense, [dense.form.origin]
+    tried = [np.zeros(n)]
+    while origins and len(tried) < 4 and not best.lost:
+        origin, sizes = origins.pop(0), best.h.std(axis=0)
+        if any(np.all(np.abs(origin - other) < 0.02 * sizes) for other in tried):
+            continue
+        tried.append(origin)
+        yield (moved := explore(problem, tuning.relaxed(best), origin, best, Library.plain))
+        if moved and tuning.behind(moved[0], best) < -1:
+            yield (moved := explore(problem, moved[0]))
+            best = moved[0]
+        if len(tried) == 2 and not drive:
+            some = best.h[:: max(1, len(best.h) // 12)]
+            starts = np.r_[some, some + 2 * (some - some.mean(axis=0))]
+            rest = equilibria(best.form, starts, record.u.mean(axis=0)) + best.form.origin
+            origins += [*(rest * (np.arange(n) % order == 0))]

@@ -1,60 +1,181 @@
-"""Try every form, and choose the law."""
+"""Try the forms, fewest variables first, until one leaves nothing to explain."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 
-from latentlaw.data.trajectories import Trajectories
-from latentlaw.laws import angles, linear_search, observable
-from latentlaw.laws.evidence import Candidate, Evidence, Network
-from latentlaw.laws.law import Law
+import numpy as np
+
+from latentlaw.laws import angles, hidden, linear_search, observable, placement, surplus, tuning
+from latentlaw.laws.fitting import Fitted, quietly
+from latentlaw.laws.problem import Problem
+from latentlaw.laws.record import Record
+from latentlaw.laws.verdict import Candidate, Judgement, judge, standard_errors, varied
 from latentlaw.support import workers
 
-FORMS: list[Callable[[Evidence], Iterable[Candidate]]] = [
-    angles.candidates,
-    observable.candidates,
-    linear_search.candidates,
-]
-"""Each proposes candidates, in this order. Append to it to add a form."""
+FINALISTS = 6
+"""Forms that are fitted again to the larger record."""
+
+NOISIEST = 0.25
+"""In more noise than this share of the spread, nothing unrecorded is proposed."""
+
+CONTENDING = 15.0
+"""A form that trails by more nats than this adds nothing to the posterior."""
 
 
-@dataclass(frozen=True)
-class Search:
-    law: Law | None
-    approximation: Law | None
-    candidates: list[Candidate]
-    network_error: float
-    trivial_error: float
+def _best(pools: Sequence[list[Fitted]]) -> Fitted | None:
+    best = None
+    for first, *_ in pools:
+        if best is None or (not first.firm, tuning.behind(first, best)) < (not best.firm, 0):
+            best = first
+    return best
 
 
-def choose(evidence: Evidence) -> Candidate | None:
-    """Of the candidates that hold, the shortest that is as good as the others; or None."""
-    good = [c for c in evidence.candidates if not c.rival and evidence.holds(c)]
-    equal = [c for c in good if all(c.as_good_as(other) for other in good)]
-    return min(equal, key=lambda c: (c.size, c.dimension, not c.form.shared), default=None)
+def _enough(fitted: Fitted) -> bool:
+    """Whether more variables could add nothing, or only mend a small misfit of another kind."""
+    short = len(fitted.form.free) <= 2 * fitted.form.dimension + 1 and varied(fitted)
+    limit = 0.1 if fitted.kind == "circle" else 0.015 if short else 3e-4
+    close = fitted.firm and fitted.error < limit
+    return close or fitted.complete or fitted.noise.attainable
 
 
-def search(
-    data: Trajectories,
-    fits: Sequence[Network] = (),
-    seed: int = 0,
-    record: Trajectories | None = None,
-    independent: int | None = None,
-) -> Search:
-    """Look for a closed form, with the training and validation splits alone."""
-    with workers.one_thread():
-        evidence = Evidence(data, fits, seed, record, independent)
-        for propose in FORMS:
-            for candidate in propose(evidence):
-                evidence.candidates.append(candidate)
-        bars = evidence.network_error, evidence.trivial_error
-        chosen, law = choose(evidence), None
-        if chosen is not None:
-            chosen = evidence.polished(chosen)
-            law = Law.of(chosen, evidence)
-        closest = min(evidence.candidates, key=lambda c: c.error)
-        skilful = law is None and closest.error < evidence.trivial_error / 2
-        approximation = Law.of(closest, evidence) if skilful else None
-    best: dict[tuple[str, int, int, bool], Candidate] = {}
-    for c in ([chosen] if chosen else []) + sorted(evidence.candidates, key=lambda c: c.error):
-        best.setdefault((c.kind, c.dimension, c.size, c.form.shared), c)
-    return Search(law, approximation, sorted(best.values(), key=lambda c: c.error), *bars)
+def _contrived(fitted: Fitted) -> bool:
+    """Whether a law is long or odd enough to be a simpler one in disguise, along this trajectory."""
+    terms = [term for _, term in fitted.form.free]
+    odd = sum(bool(term.shape) or min(term.powers) < 0 for term in terms)
+    long = len(terms) > 3 * fitted.form.observed or odd > len(fitted.form.positions)
+    return fitted.kind == "observable" and long
+
+
+def _searches(problem: Problem) -> Iterator[tuple[int, Callable[[], Iterable[list[Fitted]]]]]:
+    """Each search with its number of variables, in the order in which they are worth trying."""
+    observed, rows = problem.record.x.shape[1], len(problem.record.samples)
+    sizes = [problem.dimension] if problem.dimension else range(1, max(observed, rows // 6) + 1)
+    linear = [n for n in sizes if 1 < n <= linear_search.LARGEST]
+    shared = linear * linear_search.one_start(problem)
+
+    def alone(search: Callable[[Problem, int], list[Fitted]], n: int) -> list[list[Fitted]]:
+        return [search(problem, n)]
+
+    if observed in sizes:
+        yield observed, lambda: chain(angles.candidates(problem), observable.candidates(problem, 1))
+    yield from ((n, partial(alone, linear_search.from_one_start, n)) for n in shared[:1])
+    if observed == 2 and 2 in sizes:
+        yield 2, partial(surplus.on_circle, problem)
+    if 2 * observed in sizes and observed <= 6:
+        yield 2 * observed, partial(observable.candidates, problem, 2)
+    yield from ((n, partial(alone, linear_search.from_one_start, n)) for n in shared[1:])
+    orders = (1, 2) if problem.scatter < NOISIEST else ()
+    for n in (n for n in sizes if n <= linear_search.LARGEST):
+        yield from (
+            (n, partial(hidden.driven, problem, k)) for k in orders if n == k * observed <= 3
+        )
+        if n in linear and n not in (observed, 2 * observed):
+            yield n, partial(alone, linear_search.modes, n)
+        yield from (
+            (n, partial(hidden.candidates, problem, k))
+            for k in orders
+            if n == k * observed + 1 <= 4
+        )
+
+
+def _pools(problem: Problem) -> list[list[Fitted]]:
+    """Each search's forms, best first. More variables are tried only while fewer fall short."""
+    pools: list[list[Fitted]] = []
+    for size, search in _searches(problem):
+        best = _best(pools)
+        if (
+            best
+            and _enough(best)
+            and not (size == best.form.dimension and best.form.positions and _contrived(best))
+        ):
+            continue
+        for pool in filter(None, search()):
+            if pool[0].kind == "observable" or not (pool[0].lost or placement.strays(pool[0])):
+                pools.append(pool)
+    best, observed = _best(pools), problem.record.x.shape[1]
+    if (
+        best
+        and best.complete
+        and best.form.latents == observed <= 2
+        and _contrived(best)
+        and not problem.dimension
+    ):
+        pools += filter(None, [observable.of_forces(problem, best)])
+    return pools
+
+
+def _rescored(pool: list[Fitted], record: Record) -> tuple[list[Fitted], list[float]]:
+    """The finalists fitted to a larger record. The others keep their distance from the first."""
+    reference = tuning.firm(tuning.tuned(placement.extended(pool[0], record)))
+    if reference.score == np.inf:
+        return pool, [fitted.score for fitted in pool]
+    finalists = [reference]
+    for fitted in pool[1:FINALISTS]:
+        if fitted.score < pool[0].score + 5:
+            finalists.append(tuning.under(placement.extended(fitted, record), reference))
+    rest, shift = pool[len(finalists) :], reference.score - pool[0].score
+    finalists = [fitted for fitted in finalists if fitted.score < np.inf]
+    return finalists + rest, [f.score for f in finalists] + [f.score + shift for f in rest]
+
+
+def conclude(problem: Problem, pools: Sequence[list[Fitted]]) -> Judgement | None:
+    """One posterior over every search's forms, under the best one's noise."""
+    if (best := _best(pools)) is None:
+        return None
+    forms, far = dict[object, Fitted](), []
+    for pool in sorted(pools, key=lambda pool: pool[0] is not best):
+        gap = tuning.behind(pool[0], best)
+        if pool[0] is not best and (gap > CONTENDING or not pool[0].firm):
+            far.append((pool[0], max(gap, CONTENDING)))
+            continue
+        for fitted in pool:
+            near = fitted is pool[0] or gap + fitted.score - pool[0].score < CONTENDING / 2
+            if fitted.form.family not in forms and (near or pool[0] is best):
+                forms[fitted.form.family] = (
+                    fitted if pool[0] is best else tuning.under(fitted, best)
+                )
+    pool = sorted((f for f in forms.values() if f.score < np.inf), key=lambda f: f.score)
+    scores = [fitted.score for fitted in pool]
+    if problem.whole is not problem.record and best.firm:
+        pool, scores = _rescored(pool, problem.whole)
+    far = [(f, gap) for f, gap in far if f.form.family not in forms and f.score < np.inf]
+    scores += [min(scores) + gap for _, gap in far]
+    return judge(pool + [f for f, _ in far], scores, problem.scatter)
+
+
+@workers.one_thread()
+@quietly
+def search(problem: Problem) -> Judgement | None:
+    """The verdict on a problem, or None if no form could be fitted at all."""
+    if problem.dimension == problem.runs[0].x.shape[1] or not (
+        mixture := surplus.Mixture.of(problem)
+    ):
+        return conclude(problem, _pools(problem))
+    signals = Problem(mixture.signals, problem.hold, problem.seed, problem.dimension)
+    count = len(mixture.loadings)
+    pools = [surplus.unmixed(signals)] if count > 1 and problem.dimension in (None, count) else []
+    if not (any(pools) and _enough(pools[0][0])):
+        pools += _pools(signals)
+    judgement = conclude(signals, [*filter(None, pools)])
+    return judgement and mixture.lifted(judgement, problem)
+
+
+@quietly
+def contest(problem: Problem, own: Fitted) -> Judgement | None:
+    """The verdict on the user's `own` form, which must fit as well as what the search finds."""
+    rival = _best(_pools(problem))
+    if own.score == np.inf or not (judgement := conclude(problem, [[own]])):
+        return None
+    if rival is None or rival.lost or judgement.verdict == "none":
+        return judgement
+    gain = (own.unlikelihood - rival.unlikelihood) / rival.noise.inflation
+    if gain < CONTENDING / 2 + max(0, rival.complexity - own.complexity):
+        return judgement
+    reason, errors = "another equation fits better", standard_errors(rival)
+    candidates = [
+        replace(judgement.candidates[0], probability=None, reason=reason),
+        Candidate(rival.kind, rival.form, errors, rival.error, None, "found by the search"),
+    ]
+    return judgement._replace(verdict="approximation", reason=reason, candidates=candidates)

@@ -1,8 +1,10 @@
 """The one rule that turns an ablation's validation losses into a number of concepts."""
 
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
-from latentlaw.networks.fit import Fit
+if TYPE_CHECKING:  # the rule needs no torch
+    from latentlaw.networks.fit import Fit
 
 SIGNIFICANT = 4.0
 """A change of loss matters if it is by this factor, which halves or doubles the RMS error."""
@@ -11,7 +13,7 @@ ENOUGH = 1e-4
 """A loss that leaves an RMS error of 1%; no further gain justifies another concept."""
 
 
-def losses(fits: Iterable[Fit]) -> dict[int, float]:
+def losses(fits: Iterable["Fit"]) -> dict[int, float]:
     """The lowest validation loss at each latent dimension."""
     lowest: dict[int, float] = {}
     for fit in sorted(fits, key=lambda fit: (fit.settings.latent_dim, fit.validation_loss)):

@@ -13,7 +13,7 @@ from latentlaw.networks.model import Model, encoder_input
 from latentlaw.networks.settings import Settings
 from latentlaw.networks.stored import restored
 from latentlaw.ode import control, reference
-from latentlaw.ode.initial_states import nearest, settle
+from latentlaw.ode.least_squares import matched, nearest
 from latentlaw.support import archive
 from latentlaw.support.checks import require_integer
 from latentlaw.support.workers import one_thread
@@ -54,16 +54,9 @@ class Fit:
         x, known = np.nan_to_num(early.x), early.mask & (np.arange(len(early.t)) < length)[:, None]
         count, n = len(early), self.settings.latent_dim
         examples = self._decoded(self.examples, early[np.arange(len(self.examples)) % count])
-        nudges = 1e-5 * np.eye(n + 1, n, -1)
         copies = early[np.repeat(np.arange(count), n + 1)]
-
-        def linearised(h0: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            predicted = self._decoded(np.concatenate(h0[:, None] + nudges), copies)
-            predicted = predicted.reshape(count, n + 1, -1) * known.reshape(count, 1, -1)
-            slopes = (predicted[:, 1:] - predicted[:, :1]) / 1e-5
-            return (x * known).reshape(count, -1) - predicted[:, 0], slopes.mT
-
-        return torch.tensor(settle(self.examples[nearest(x, known, examples)], linearised, 8))
+        h0, nudges = self.examples[nearest(x, known, examples)], np.full(n, 1e-5)
+        return torch.tensor(matched(h0, lambda h: self._decoded(h, copies), x, known, nudges, 8))
 
     def _initial_state(self, scaled: Trajectories, context: int | None) -> torch.Tensor:
         """The encoder's state, or a matched one where the encoder's samples are not at hand."""

@@ -6,13 +6,13 @@ prior: it chooses the coordinates, and training then keeps and refines them.
 
 import numpy as np
 import torch
+from scipy.interpolate import make_interp_spline
 from torch import nn
 
+from latentlaw.data.runs import runs_of
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.laws import linear
-from latentlaw.laws.fitting import Target
-from latentlaw.laws.simulation import simulate
-from latentlaw.laws.smoothing import derivatives
+from latentlaw.laws.record import Record
 from latentlaw.networks.model import Model, encoder_input
 from latentlaw.networks.settings import Settings
 
@@ -21,9 +21,10 @@ Motion = tuple[np.ndarray, np.ndarray]
 
 def _linear(data: Trajectories, settings: Settings, rng: np.random.Generator) -> Motion:
     """The states of the best model that is linear in the state, from a shared initial state."""
-    n, target = settings.latent_dim, Target.of(data, 1.0)
-    form = linear.best_of_starts(n, target.take(48), rng, min(12, settings.epochs), enough=1e-3)
-    h = simulate(form, target.t, target.controls)[0]
+    n, runs = settings.latent_dim, runs_of(data)
+    some, everything = Record(runs[:48], data.hold), Record(runs, data.hold)
+    form = linear.best_of_starts(n, some, rng, min(12, settings.epochs), enough=1e-3).form
+    h = linear.from_start(form, everything)[everything.samples].reshape(len(data), -1, n)
     f = form.rates(h, data.u)
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(np.concatenate(h).T)))
     basis = axes.T / np.sqrt(variances + 1e-6 * variances.max())[:, None]
@@ -39,7 +40,10 @@ def _linear(data: Trajectories, settings: Settings, rng: np.random.Generator) ->
 def _derivatives(data: Trajectories, settings: Settings, _: np.random.Generator) -> Motion:
     """The observations and their successive derivatives."""
     n, observed = settings.latent_dim, data.x.shape[2]
-    ladder = derivatives(data, n)
+    degree, rungs = min(5, len(data.t) - 1 - len(data.t) % 2), [data.filled()]
+    for _ in range(n):
+        rungs.append(make_interp_spline(data.t, rungs[-1], k=degree, axis=1)(data.t, nu=1))
+    ladder = np.stack(rungs)
     depths, channels = np.divmod(np.arange(n) // settings.order, observed)
     depths = depths * settings.order + np.arange(n) % settings.order
     h, f = (np.moveaxis(ladder[depths + up, ..., channels], 0, -1) for up in (0, 1))

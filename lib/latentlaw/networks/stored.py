@@ -1,46 +1,16 @@
 """Rebuild a saved fit's parts, trusting nothing in the file."""
 
-import math
 from typing import Any
 
-import numpy as np
 import torch
 
 from latentlaw.data.scales import Scales
 from latentlaw.networks.model import Model
 from latentlaw.networks.settings import Settings
-from latentlaw.support.checks import require_integer
+from latentlaw.support.checks import checked_array, checked_number, require_integer, restoring
 
 HARMLESS = 10**6
 """This many weights may be allocated before they are compared with the stored ones."""
-
-
-def _array(name: str, value: Any, *shape: int | None, above: float | None = -math.inf) -> Any:
-    """Floats of this shape, where None is any size; finite and `above`, unless that is None."""
-    if not isinstance(value, np.ndarray) or value.dtype not in (np.float32, np.float64):
-        raise ValueError(f"{name} is not an array of floats")
-    if value.ndim != len(shape) or any(
-        wanted not in (None, size) for wanted, size in zip(shape, value.shape, strict=True)
-    ):
-        raise ValueError(f"{name} has shape {value.shape}, where {shape} is needed")
-    if above is not None and not (np.isfinite(value) & (value > above)).all():
-        raise ValueError(f"{name} must be finite{' and above zero' * (above == 0)}")
-    return value.astype(float)
-
-
-def _number(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
-        raise ValueError(f"{name} must be a finite number, not negative")
-    return float(value)
-
-
-def _scales(stored: dict[str, Any]) -> Scales:
-    x_mean, u_mean = (_array(name, stored[name], None) for name in ("x_mean", "u_mean"))
-    x_std = _array("x_std", stored["x_std"], len(x_mean), above=0)
-    u_std = _array("u_std", stored["u_std"], len(u_mean), above=0)
-    if not (len(x_mean) and _number("time", stored["time"])):
-        raise ValueError("scales need an observed variable, and a time above zero")
-    return Scales(x_mean, x_std, u_mean, u_std, float(stored["time"]))
 
 
 def _model(weights: dict[str, Any], s: Settings, context: int, scales: Scales) -> Model:
@@ -56,7 +26,7 @@ def _model(weights: dict[str, Any], s: Settings, context: int, scales: Scales) -
         raise ValueError("its weights are not those of the networks that model.py defines")
     model.load_state_dict(
         {
-            name: torch.from_numpy(_array(name, weights[name], *w.shape))
+            name: torch.from_numpy(checked_array(name, weights[name], *w.shape))
             for name, w in wanted.items()
         }
     )
@@ -71,32 +41,28 @@ def _provenance(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _fields(stored: dict[str, Any]) -> dict[str, Any]:
-    settings, scales = Settings(**stored["settings"]), _scales(stored["scales"])
+    settings, scales = Settings(**stored["settings"]), Scales.from_dict(stored["scales"])
     require_integer("context", stored["context"], 1)
     context = int(stored["context"])
     if settings.context not in (None, context):
         raise ValueError("context differs from that of its settings")
-    examples = _array("examples", stored["examples"], None, settings.latent_dim)
+    examples = checked_array("examples", stored["examples"], None, settings.latent_dim)
     if not len(examples):
         raise ValueError("examples is empty")
     return {
         "model": _model(stored["weights"], settings, context, scales),
         "scales": scales,
         "settings": settings,
-        "history": _array("history", stored["history"], None, 3, above=None),
-        "encoder_times": _array("encoder_times", stored["encoder_times"], context),
+        "history": checked_array("history", stored["history"], None, 3, above=None),
+        "encoder_times": checked_array("encoder_times", stored["encoder_times"], context),
         "examples": examples,
-        "validation_loss": _number("validation_loss", stored["validation_loss"]),
-        "seconds": _number("seconds", stored["seconds"]),
+        "validation_loss": checked_number("validation_loss", stored["validation_loss"]),
+        "seconds": checked_number("seconds", stored["seconds"]),
         "provenance": _provenance(stored["provenance"]),
     }
 
 
 def restored(stored: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `Fit`, from what `Fit.to_dict` gave."""
-    try:
+    with restoring("fit"):
         return _fields(stored)
-    except KeyError as error:
-        raise ValueError(f"the stored fit is damaged: it lacks {error}") from error
-    except (ValueError, TypeError, AttributeError, IndexError, OverflowError) as error:
-        raise ValueError(f"the stored fit is damaged: {error}") from error

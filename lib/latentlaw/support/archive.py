@@ -1,6 +1,5 @@
 """The versioned format of saved fits and discoveries."""
 
-import io
 import json
 import zipfile
 from pathlib import Path
@@ -8,10 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from latentlaw.support import zipped
+from latentlaw.support.checks import require_integer
 from latentlaw.support.files import atomic
 
-FORMAT = 2
-"""Format 1 lacks `Settings.substeps`, whose default it means."""
+FORMAT = 3
+"""Format 1 lacks `Settings.substeps`, whose default it means. Formats 1 and 2 hold laws whose
+terms have no inner constants, and no verdict; `discovery/storage.py` migrates them."""
+
+MOST_BYTES, MOST_TEXT = 2**28, 2**23
+"""Unpacked, of a whole file and of its `content.json`."""
 
 
 def write_archive(path: str | Path, content: dict[str, Any]) -> None:
@@ -31,17 +36,22 @@ def write_archive(path: str | Path, content: dict[str, Any]) -> None:
 
 
 def read_archive(path: str | Path) -> dict[str, Any]:
-    try:
-        with zipfile.ZipFile(path) as archive:
+    """The inverse of `write_archive`. No size that the file claims is taken on trust."""
+    path = Path(path)
+    members = {member.filename: member for member in zipped.members(path, MOST_BYTES)}
+    zipped.verify(path, [*members.values()])
+    with zipped.parsing(path), zipfile.ZipFile(path) as archive:
 
-            def restore(item: dict[str, Any]) -> Any:
-                return (
-                    np.load(io.BytesIO(archive.read(item["$array"]))) if "$array" in item else item
-                )
+        def restore(item: dict[str, Any]) -> Any:
+            if "$array" not in item:
+                return item
+            zipped.shape_of(archive, member := members.pop(item["$array"]))
+            return np.load(archive.open(member))
 
-            content = json.loads(archive.read("content.json"), object_hook=restore)
-    except (zipfile.BadZipFile, KeyError) as error:
-        raise ValueError(f"{path} is damaged, or was not saved by latentlaw: {error}") from error
+        if members["content.json"].file_size > MOST_TEXT:
+            raise ValueError("its content.json is larger than any that latentlaw writes")
+        content = json.loads(archive.read("content.json"), object_hook=restore)
+        require_integer("format", content["format"], 1)
     if content["format"] > FORMAT:
         raise ValueError(
             f"{path} has format {content['format']}, and this latentlaw reads up to {FORMAT}: "

@@ -9,7 +9,8 @@ import numpy as np
 from latentlaw.companion.paper import CASES
 from latentlaw.companion.robustness.plan import OUTSIDE, SEEDS, TESTED
 from latentlaw.discovery.baseline import relative_error
-from latentlaw.discovery.result import Discovery, load
+from latentlaw.discovery.result import Discovery
+from latentlaw.discovery.storage import load
 from latentlaw.job import Job
 from latentlaw.networks.fit import Fit
 from latentlaw.support import workers

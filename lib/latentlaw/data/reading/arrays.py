@@ -1,15 +1,14 @@
 """Sources whose columns already have types: DataFrames and NPZ files."""
 
-import io
-import math
 import zipfile
 from pathlib import Path
 
 import pandas as pd
 from numpy.lib import format as npy
 
-from latentlaw.data.reading import zipped
-from latentlaw.data.reading.table import MOST_BYTES, Request, Table, locate, require_width
+from latentlaw.data.reading.table import Request, Table, locate, require_width
+from latentlaw.support import zipped
+from latentlaw.support.zipped import MOST_BYTES
 
 
 def _column(values: pd.Series, name: str) -> pd.Series:
@@ -42,19 +41,6 @@ def read_frame(frame: pd.DataFrame, request: Request) -> Table:
     return Table([_column(columns[i], name) for i, name in zip(positions, names, strict=True)])
 
 
-def _shape(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> tuple[int, ...]:
-    """An array's shape, once its bytes bear it out: NumPy allocates whatever a header claims."""
-    with archive.open(member) as stream:
-        start = io.BytesIO(stream.read(2**16))
-    old = npy.read_magic(start) == (1, 0)
-    shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(start)
-    if dtype.hasobject:
-        raise ValueError(f"{member.filename} holds Python objects, which are never loaded")
-    if min(shape, default=0) < 0 or math.prod(shape) * max(dtype.itemsize, 1) > member.file_size:
-        raise ValueError(f"{member.filename} claims the shape {shape}, which it does not hold")
-    return tuple(length for length in shape if length != 1)
-
-
 def read_npz(path: Path, request: Request) -> Table:
     members = zipped.members(path)
     header = [member.filename.removesuffix(".npy") for member in members]
@@ -65,7 +51,7 @@ def read_npz(path: Path, request: Request) -> Table:
     zipped.verify(path, chosen)
     with zipfile.ZipFile(path) as archive:
         with zipped.parsing(path):
-            shapes = [_shape(archive, member) for member in chosen]
+            shapes = [zipped.shape_of(archive, member) for member in chosen]
         if len(set(shapes)) > 1 or len(shapes[0]) != 1:
             listing = ", ".join(f"{n} is {shape}" for n, shape in zip(names, shapes, strict=True))
             raise ValueError(f"each array must be one column, all of one length, but {listing}")

@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike
 
 from latentlaw.data.reading import cells
 from latentlaw.data.reading.arrays import read_frame, read_npz
-from latentlaw.data.reading.table import MOST_BYTES, Column, Request, Table
+from latentlaw.data.reading.table import Column, Request, Table
 from latentlaw.data.reading.text import read_text
 from latentlaw.data.reading.times import times
 from latentlaw.data.reading.workbook import read_workbook
 from latentlaw.data.recording import Recording
+from latentlaw.support.zipped import MOST_BYTES
 
 READERS = {".npz": read_npz, ".xlsx": read_workbook, ".xlsm": read_workbook}
 

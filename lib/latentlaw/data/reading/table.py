@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-MOST_BYTES = 2**30
 """Of a file, and of what it unpacks to: far more rows than a discovery can use."""
 
 Column = str | int

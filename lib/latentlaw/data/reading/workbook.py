@@ -10,9 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from latentlaw.data.reading import layout, zipped
+from latentlaw.data.reading import layout
 from latentlaw.data.reading.layout import Layout, Row
 from latentlaw.data.reading.table import Request, Table, fold, locate
+from latentlaw.support import zipped
 
 MOST_ROWS = 2**20
 """Excel's own limit."""
