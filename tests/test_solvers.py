@@ -11,7 +11,7 @@ import pytest
 import torch
 from latentlaw import Settings, Trajectories
 from latentlaw.job import Job
-from latentlaw.laws.simulation import simulate
+from latentlaw.laws.kernels.simulation import simulate
 from latentlaw.laws.terms import Form, product
 from latentlaw.networks import stages
 from latentlaw.networks.kernels import layers, simd
@@ -153,12 +153,12 @@ def test_tableau_meets_every_order_condition_up_to_five():
 
 
 def test_fixed_steps_converge_at_fifth_order():
-    form = Form(1, 1, {(0, product(2, 0, 1)): 1.0, (1, product(2, 0)): 1.0}, np.ones(1))
+    form = Form(1, 1, {(0, product(2, 0, 1)): 1.0, (1, product(2, 0)): 1.0})
 
     def error(steps):  # h' = h cos t
         t = np.linspace(0, 2, steps + 1)
         controls = np.cos(t[:-1, None] + np.diff(t)[:, None] * TSIT5.c[:6])[None, ..., None]
-        return abs(simulate(form, t, controls)[1][0, -1, 0] - np.exp(np.sin(2)))
+        return abs(simulate(form, np.ones((1, 1)), t, controls)[0, -1, 0] - np.exp(np.sin(2)))
 
     assert np.log2(error(80) / error(160)) == pytest.approx(5, abs=0.4)
 

@@ -1,7 +1,8 @@
-"""What instruments do to a signal: wrapped angles, spikes, clipping, jumps and a quiet lead-in."""
+"""What instruments do to a signal: wrapped angles, spikes, clipping, jumps and quiet ends."""
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -108,37 +109,31 @@ def _jumps(t: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.abs(np.diff(values)) > np.maximum(OUTLYING * nearby, least)) + 1
 
 
+def _pieces(run: Run, names: Sequence[str], counts: Counter[tuple[str, str]]) -> list[Run]:
+    """`counts` gains each fault, under the words before and after its number."""
+    run, cuts = run._replace(x=run.x.copy()), set[int]()
+    driven = np.r_[False, (np.diff(run.u, axis=0) != 0).any(axis=1)]
+    for name, column in zip(names, run.x.T, strict=True):
+        for fault, find in (("spikes", _spikes), ("clipped samples", _saturated)):
+            if len(known := np.flatnonzero(~np.isnan(column))) > 20 and np.ptp(column[known]):
+                column[bad := known[find(column[known])]] = np.nan
+                counts["Masked", f"{fault} of {name}"] += len(bad)
+        if len(known := np.flatnonzero(~np.isnan(column))) > 20:
+            jumps = known[_jumps(run.t[known], column[known])]
+            cuts |= {row for row in jumps if not driven[row - 1 : row + 1].any()}
+    first, stop = _held(run.x), len(run.t) - _held(run.x[::-1])
+    first *= not driven[: first + 2].any()
+    stop = stop if stop > first + 30 and not driven[stop - 2 :].any() else len(run.t)
+    bounds = [first, *sorted(cut for cut in cuts if first + 2 < cut < stop - 2), stop]
+    counts["Left out", "rows before the motion begins"] += first
+    counts["Left out", "rows after the motion ends"] += len(run.t) - stop
+    counts["Began a new run at each of", "sudden jumps"] += len(bounds) - 2
+    return [run.take(np.s_[a:b]) for a, b in pairwise(bounds)]
+
+
 def mended(runs: Sequence[Run], names: Sequence[str]) -> tuple[list[Run], list[str]]:
     """Runs with their faults masked or cut out, and a sentence on each kind that was found."""
-    pieces, counts = [], Counter[str]()
-    for run in runs:
-        if len(run.t) < 30:
-            pieces.append(run)
-            continue
-        run, cuts = run._replace(x=run.x.copy()), set[int]()
-        driven = np.r_[False, (np.diff(run.u, axis=0) != 0).any(axis=1)]
-        for name, column in zip(names, run.x.T, strict=True):
-            for fault, find in (
-                ("spikes", _spikes),
-                ("clipped samples", _saturated),
-            ):
-                if len(known := np.flatnonzero(~np.isnan(column))) > 20 and np.ptp(column[known]):
-                    column[bad := known[find(column[known])]] = np.nan
-                    counts[
-                        f"Masked {{}} {fault} of {name.replace('{', '{{').replace('}', '}}')}."
-                    ] += len(bad)
-            if len(known := np.flatnonzero(~np.isnan(column))) > 20:
-                cuts |= {
-                    row
-                    for row in known[_jumps(run.t[known], column[known])]
-                    if not driven[row - 1 : row + 1].any()
-                }
-        first = _held(run.x)
-        first *= not driven[: first + 2].any()
-        counts["Left out {} rows before the motion begins."] += first
-        counts["Began a new run at each of {} sudden jumps."] += len(
-            later := [c for c in cuts if c > first + 2]
-        )
-        bounds = [first, *sorted(later), len(run.t)]
-        pieces += [run.take(np.s_[a:b]) for a, b in zip(bounds, bounds[1:], strict=False)]
-    return pieces, [text.format(count) for text, count in counts.items() if count]
+    counts = Counter[tuple[str, str]]()
+    pieces = [_pieces(run, names, counts) if len(run.t) >= 30 else [run] for run in runs]
+    notes = [f"{verb} {count:,} {what}." for (verb, what), count in counts.items() if count]
+    return [*chain(*pieces)], notes

@@ -19,6 +19,11 @@ class Run(NamedTuple):
     def take(self, rows: slice | np.ndarray) -> "Run":
         return Run(self.t[rows], self.x[rows], self.u[rows])
 
+    def every(self, stride: int, hold: bool) -> "Run":
+        """One row in `stride`, and each at which a held control changes."""
+        changes = hold & np.diff(self.u, axis=0, prepend=self.u[:1]).any(axis=1)
+        return self.take((np.arange(len(self.t)) % stride == 0) | changes)
+
 
 def runs_of(data: Trajectories) -> list[Run]:
     return [Run(data.t, x, u) for x, u in zip(data.x, data.u, strict=True)]
@@ -61,15 +66,12 @@ def thinned(runs: Sequence[Run], hold: bool, budget: int) -> list[Run]:
         return list(runs)
     room = min(period(np.hstack([longest.x, longest.u])) / PER_PERIOD, len(longest.t) / 200)
     stride = max(1, int(min(np.ceil(total / budget), room)))
-    sparse = []
-    for run in runs:
-        changes = hold & np.diff(run.u, axis=0, prepend=run.u[:1]).any(axis=1)
-        sparse.append(run.take((np.arange(len(run.t)) % stride == 0) | changes))
+    sparse = [run.every(stride, hold) for run in runs]
     if sum(len(run.t) for run in sparse) > 1.25 * budget:
         length = budget // min(8, max(3, len(runs)))
         pieces = [run.take(np.s_[i : i + length]) for run in sparse for i in _cuts(run, length)]
         count = max(3, round(budget / np.mean([len(piece.t) for piece in pieces])))
-        sparse = [pieces[i] for i in np.unique(np.linspace(0, len(pieces) - 1, count).astype(int))]
+        sparse = [pieces[i] for i in np.unique(np.arange(count) * len(pieces) // count)]
     return [run for run in sparse if len(run.t) > 2]
 
 

@@ -84,7 +84,8 @@ def prepare(data: Trajectories | Recording, angles: Sequence[str | int], seed: i
         values = np.concatenate([[], *(run.x[:, j] for run in runs)])
         if len(values := values[~np.isnan(values)]) < FEWEST:
             raise ValueError(
-                f"too little data: {len(values)} values of {name} lie in unbroken runs, and a law needs {FEWEST}"
+                f"too little data: {len(values)} values of {name} lie in unbroken runs, "
+                f"and a law needs {FEWEST}"
             )
         if not np.ptp(values):
             raise ValueError(f"{name} never varies in the training data: nothing to model")

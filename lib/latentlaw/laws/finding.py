@@ -30,7 +30,7 @@ class Finding:
     def of(cls, judgement: Judgement | None, names: "Names") -> "Finding":
         if judgement is None:
             return cls("none", "no equation could be fitted", None, [])
-        verdict, reason, leader, candidates, telling = judgement
+        verdict, reason, leader, candidates, telling, treatment = judgement
         form, sigma, residuals = leader.form, leader.noise.sigma, leader.residuals
         levels = np.sqrt(np.mean(sigma**2, axis=0))
         share = leader.noise.share(leader.record)
@@ -68,7 +68,15 @@ class Finding:
             )
             remarks.append(f"A run from {start} would tell the first two apart.")
         noise = dict(zip(names[1], levels.tolist(), strict=True))
-        return cls(verdict, reason, best, candidates, len(leader.record.samples), noise, remarks)
+        return cls(
+            verdict,
+            reason,
+            best,
+            candidates,
+            len(leader.record.samples),
+            noise,
+            [*remarks, *treatment],
+        )
 
     def summary(self, names: "Names") -> list[str]:
         """The verdict, the equations that it rests on, and the range in which they were tested."""

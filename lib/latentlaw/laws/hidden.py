@@ -8,8 +8,9 @@ For fixed a and b, h is a sum of filtered monomials, so proposing it is a sparse
 one fit then judges each proposal, and the one search adds and drops terms.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product as grid
 
 import numpy as np
@@ -69,103 +70,120 @@ def _offers(z: np.ndarray, states: int, positions: Sequence[int]) -> list[Offer]
     return library.driven(kept, (1,))
 
 
-def _memories(
-    problem: Problem, order: int, column: int
-) -> Iterator[tuple[float, Form, np.ndarray]]:
-    """For each g and q: how well a short form does, that form, and its states."""
-    from scipy.optimize import minimize
+@dataclass(frozen=True)
+class Memory:
+    """The regression for one choice of the factors g of h, and of the product q.
 
-    n = order * problem.record.x.shape[1] + 1
-    weak, record, positions = (
-        Weak(problem, order, column, n),
-        problem.record,
-        range(0, n - 1, order),
-    )
-    size, z, y, runs = weak.z.shape[1], weak.z, weak.y, len(record.firsts)
-    own = [(t, cost) for t, cost in _offers(z, n, positions) if not t.powers[n - 1]]
-    low = [i for i, (term, _) in enumerate(own) if sum(term.powers) <= 2]
-    values, starts = np.column_stack([term(z) for term, _ in own]), np.zeros((len(z), 1))
-    if len(y) < 2 * (len(own) + 2 * len(low) + runs):
-        return
-    forcing, direct = np.c_[values[:, low], starts], weak.unit(values)
-    starts[record.firsts] = 1
-    by_run = weak.run[weak.at[:, 0], None] == np.arange(runs)
-    x = order * column
-    couplings = [(), *((i,) * k for i in positions for k in (1, 2)[: 1 + (n < 4)])]
-    factors = [[()], *([(i,)] for i in positions), [(x, x)], [(), (x,)]]
-    for g, q in grid(factors, couplings):
-        drive = product(size, *q)(z)
-        carriers = np.column_stack([product(size, *each)(z) for each in g])
-        swing = (drive - drive.mean()) / drive.std() if q else 0 * drive
+    Its columns are the monomials, those of low degree filtered and times each g, and each run's
+    initial h. Its inner constants `p` are the decay and, with a q, the coupling.
+    """
 
-        def design(
-            p: np.ndarray, swing: np.ndarray = swing, carriers: np.ndarray = carriers
-        ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            h = np.c_[0 * forcing[:, :-1], starts]
-            remember(weak.speed * (p[-1] * swing - p[0]), forcing, record.dt, record.linked, h)
-            columns, norms = weak.unit(np.hstack([c[:, None] * h[:, :-1] for c in carriers.T]))
-            initial = weak.averaged(carriers[:, -1:] * h[:, -1:]) * by_run
-            lengths = np.linalg.norm(initial, axis=0) + 1e-300
-            return np.c_[direct[0], columns, initial / lengths], np.r_[direct[1], norms, lengths], h
+    weak: Weak
+    own: list[Offer]
+    g: Sequence[tuple[int, ...]]
+    q: tuple[int, ...]
 
-        def misfit(p: np.ndarray, design: Callable = design) -> float:
-            columns = design(p)[0]
-            if not np.isfinite(normal := columns.T @ columns).all():
-                return 1e9
-            right = columns.T @ y
-            left = y @ y - right @ np.linalg.solve(normal + 1e-9 * np.eye(len(right)), right)
-            return float(np.log(max(left, 1e-12 * (y @ y))))
+    def _values(self, *variables: int) -> np.ndarray:
+        return product(self.weak.z.shape[1], *variables)(self.weak.z)
 
-        p = np.array(min(grid(DECAYS, *[COUPLINGS] * bool(q)), key=misfit), float)
+    @cached_property
+    def low(self) -> list[Offer]:
+        return [offer for offer in self.own if sum(offer[0].powers) <= 2]
+
+    @cached_property
+    def _fixed(self) -> tuple[np.ndarray, ...]:
+        """The monomials' columns and lengths, what drives h, the values of g, and q's swing."""
+        z, q = self.weak.z, self._values(*self.q)
+        direct = self.weak.unit(np.column_stack([term(z) for term, _ in self.own]))
+        forcing = np.column_stack([*(term(z) for term, _ in self.low), 0 * q])
+        carriers = np.column_stack([self._values(*each) for each in self.g])
+        return *direct, forcing, carriers, (q - q.mean()) / q.std() if self.q else 0 * q
+
+    def design(self, p: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The columns, their lengths before scaling, and each filtered monomial."""
+        weak, record = self.weak, self.weak.record
+        direct, sizes, forcing, carriers, swing = self._fixed
+        h = np.zeros_like(forcing)
+        h[record.firsts, -1] = 1
+        remember(weak.speed * (p[-1] * swing - p[0]), forcing, record.dt, record.linked, h)
+        columns, norms = weak.unit(np.hstack([c[:, None] * h[:, :-1] for c in carriers.T]))
+        by_run = weak.run[weak.at[:, 0], None] == np.arange(len(record.firsts))
+        initial = weak.averaged(carriers[:, -1:] * h[:, -1:]) * by_run
+        lengths = np.linalg.norm(initial, axis=0) + 1e-300
+        return np.c_[direct, columns, initial / lengths], np.r_[sizes, norms, lengths], h
+
+    def misfit(self, p: np.ndarray) -> float:
+        """The logarithm of what all the columns together leave."""
+        columns, y = self.design(p)[0], self.weak.y
+        if not np.isfinite(normal := columns.T @ columns).all():
+            return 1e9
+        right = columns.T @ y
+        left = y @ y - right @ np.linalg.solve(normal + 1e-9 * np.eye(len(right)), right)
+        return float(np.log(max(left, 1e-12 * (y @ y))))
+
+    def _sparse(self, columns: np.ndarray, variance: float) -> list[int]:
+        y, runs = self.weak.y, len(self.weak.record.firsts)
+        costs = np.array([cost for _, cost in self.own + self.low * len(self.g)] + [0.0] * runs)
+        scaled = np.c_[columns * 3 * np.linalg.norm(y), y] / np.sqrt(variance)
+        normal, count = scaled.T @ scaled, len(costs)
+        regression = subsets.Regression(
+            normal[:-1, :-1] + np.eye(count), normal[-1, :-1].copy(), np.arange(count + 1), costs
+        )
+        initial = tuple(range(count - runs, count))
+        seeds = [initial, tuple(range(count))][: 1 + (count < 30)]
+        subset = subsets.ranked(regression, np.arange(count), seeds, 6, 10 + runs)[0][1]
+        return sorted({*subset, *initial})
+
+    def _form(self, p: np.ndarray, entries: dict[Entry, float]) -> Form:
+        """With h's own decay, and its defining term in the top derivative."""
+        weak, q = self.weak, self._values(*self.q)
+        form, size, last = weak.skeleton, weak.z.shape[1], weak.skeleton.latents - 1
+        slope = weak.speed * p[-1] / q.std() if self.q else 0.0
+        entries[last, product(size, last)] = -weak.speed * p[0] - slope * q.mean()
+        entries |= {(last, product(size, last, *self.q)): slope} if self.q else {}
+        fixed = {(weak.row, product(size, last, *self.g[-1])): 1.0}
+        coefficients = {**form.coefficients, **entries, **fixed}
+        return replace(form, coefficients=coefficients, fixed=form.fixed | {*fixed})
+
+    def proposal(self) -> tuple[float, Form, np.ndarray] | None:
+        """How well a short form does, that form, and its states."""
+        from scipy.optimize import minimize
+
+        weak, y, runs = self.weak, self.weak.y, len(self.weak.record.firsts)
+        if len(y) < 2 * (len(self.own) + 2 * len(self.low) + runs):
+            return None
+        p = min(np.array([*grid(DECAYS, *[COUPLINGS] * bool(self.q))], float), key=self.misfit)
         simplex = np.r_[[p], p + np.diag(0.05 + 0.3 * np.abs(p))]
-        best = minimize(
-            misfit,
-            p,
-            method="Nelder-Mead",
-            options={"maxfev": 25 * len(p), "initial_simplex": simplex},
-        )
+        options = {"maxfev": 25 * len(p), "initial_simplex": simplex}
+        best = minimize(self.misfit, p, method="Nelder-Mead", options=options)
         if not np.exp(best.fun) < EXPLAINED * (y @ y):
-            continue
-        (columns, norms, h), p = design(best.x), best.x
-        costs = [cost for _, cost in own] + [own[i][1] for i in low] * len(g) + [0] * runs
-        scaled = np.c_[columns * 3 * np.linalg.norm(y), y] / np.sqrt(
-            np.exp(best.fun) / min(150, len(y) / 3)
-        )
-        normal = scaled.T @ scaled
-        problem_ = subsets.Regression(
-            normal[:-1, :-1] + np.eye(len(costs)),
-            normal[-1, :-1].copy(),
-            np.arange(len(costs) + 1),
-            np.array(costs, float),
-        )
-        initial = tuple(range(len(costs) - runs, len(costs)))
-        everything = [initial, tuple(range(len(costs)))][: 1 + (len(costs) < 30)]
-        subset = subsets.ranked(problem_, np.arange(len(costs)), everything, 6, 10 + runs)[0][1]
-        used, beta = sorted({*subset, *initial}), np.zeros(len(costs))
-        solution = np.linalg.lstsq(columns[:, used], y)[0]
-        beta[used] = solution / norms[used]
-        blocks = beta[len(own) : -runs].reshape(len(g), -1)
+            return None
+        (columns, norms, h), independent = self.design(best.x), min(150, len(y) / 3)
+        used, beta = self._sparse(columns, np.exp(best.fun) / independent), np.zeros(len(norms))
+        beta[used] = np.linalg.lstsq(columns[:, used], y)[0] / norms[used]
+        blocks = beta[len(self.own) : -runs].reshape(len(self.g), -1)
         state = h[:, :-1] @ blocks[-1] + h[:, -1] * beta[-runs:][weak.run]
         if not state.std() > 0:
-            continue
-        fixed = {(weak.row, product(size, n - 1, *g[-1])): 1.0}
-        entries: dict[Entry, float] = {(weak.row, own[i][0]): beta[i] for i in used if i < len(own)}
-        entries |= {(n - 1, own[i][0]): c for i, c in zip(low, blocks[-1], strict=True) if c}
-        if len(g) > 1:
-            entries[weak.row, product(size, n - 1)] = (
-                h[:, :-1] @ blocks[0] @ state / (state @ state)
-            )
-        slope = weak.speed * p[-1] / drive.std() if q else 0.0
-        entries[n - 1, product(size, n - 1)] = -weak.speed * p[0] - slope * drive.mean()
-        entries |= {(n - 1, product(size, n - 1, *q)): slope} if q else {}
-        form = weak.skeleton
-        form = replace(
-            form,
-            coefficients={**form.coefficients, **entries, **fixed},
-            fixed=form.fixed | {*fixed},
-        )
-        left = np.sum((columns[:, used] @ solution - y) ** 2) / (y @ y)
-        yield min(150, len(y) / 3) / 2 * np.log(left) + 5 * len(entries), form, np.c_[weak.h, state]
+            return None
+        last = weak.skeleton.latents - 1
+        entries = {(weak.row, t): c for (t, _), c in zip(self.own, beta, strict=False) if c}
+        entries |= {(last, t): c for (t, _), c in zip(self.low, blocks[-1], strict=True) if c}
+        if len(self.g) > 1:
+            share = h[:, :-1] @ blocks[0] @ state / (state @ state)
+            entries[weak.row, product(weak.z.shape[1], last)] = share
+        form, left = self._form(best.x, entries), np.sum((columns @ (beta * norms) - y) ** 2)
+        score = independent / 2 * np.log(left / (y @ y)) + 5 * len(form.free)
+        return score, form, np.c_[weak.h, state]
+
+
+def _memories(problem: Problem, order: int, column: int) -> Iterator[Memory]:
+    n, x = order * problem.record.x.shape[1] + 1, order * column
+    weak, positions = Weak(problem, order, column, n), range(0, n - 1, order)
+    own = [offer for offer in _offers(weak.z, n, positions) if not offer[0].powers[n - 1]]
+    couplings = [(), *((i,) * k for i in positions for k in (1, 2)[: 1 + (n < 4)])]
+    factors: list[list[tuple[int, ...]]] = [[(i,)] for i in positions]
+    for g, q in grid([[()], *factors, [(x, x)], [(), (x,)]], couplings):
+        yield Memory(weak, own, g, q)
 
 
 def _completed(form: Form, h: np.ndarray, problem: Problem, offers: Sequence[Offer]) -> Form:
@@ -184,7 +202,8 @@ def _completed(form: Form, h: np.ndarray, problem: Problem, offers: Sequence[Off
 def candidates(problem: Problem, order: int) -> Iterator[list[Fitted]]:
     """Laws with one variable beyond the observed ones and, at order 2, their velocities."""
     record, fits = problem.record, list[Fitted]()
-    proposals = [p for j in range(record.x.shape[1]) for p in _memories(problem, order, j)]
+    memories = (m for j in range(record.x.shape[1]) for m in _memories(problem, order, j))
+    proposals = filter(None, map(Memory.proposal, memories))
     for _, form, h in sorted(proposals, key=lambda proposal: proposal[0])[:FITTED]:
         offers = _offers(np.c_[h, record.u], form.latents, [*form.seen])
         costs = {term.family: cost for term, cost in offers}

@@ -15,6 +15,10 @@ from latentlaw.laws.problem import Problem
 from latentlaw.laws.terms import Form, Term, product
 
 
+LONG = 4
+"""An equation of more terms may be a local optimum of the search."""
+
+
 class Drive(NamedTuple):
     """A first guess at a periodic drive that no column records."""
 
@@ -31,7 +35,7 @@ def skeleton(observed: int, order: int, controls: int, latents: int) -> Form:
 
 
 def flexible(library: Library, rows: int) -> list[Term]:
-    """A low polynomial, and sines of what could be turning angles, in as few terms as suit `rows`."""
+    """A low polynomial, and sines of what could be angles, in as few terms as suit `rows`."""
     n = library.states
     offers = [*library.monomials(3 if n <= 2 else 2 if n <= 4 else 1)]
     sines = (offer for offer in library.sines() if n <= 4 and not any(offer[0].powers))
@@ -110,6 +114,20 @@ def explore(
     return sparse.explore(start, _blocks(start.form), offers, shift, bar=bar)
 
 
+def _plainer(problem: Problem, fitted: Fitted) -> Fitted | None:
+    """With a pruned polynomial in place of each long equation, if that is about as good."""
+    form, record = fitted.form, fitted.record
+    if not (long := [row for row in range(form.latents) if len(form.row(row)) > LONG]):
+        return None
+    library = _library(problem, fitted, np.zeros(form.latents))
+    terms, rates = flexible(library, len(fitted.h)), form.rates(fitted.h, record.u)[:, long]
+    found = regress(terms, library.z, rates, np.ones(rates.shape, bool), 0, cutoff=1e-6)
+    plain = sparse.swapped(form, long, {(long[j], term): c for (j, term), c in found.items()})
+    trial = fitted.refit(form=plain)
+    close = (trial.unlikelihood - fitted.unlikelihood) / fitted.noise.inflation < sparse.BEHIND
+    return tuning.pruned(trial)[0] if close else None
+
+
 def of_forces(problem: Problem, first_order: Fitted) -> list[Fitted]:
     """Second-order laws with a force in each equation, that are simpler than a first-order one.
 
@@ -136,6 +154,9 @@ def candidates(problem: Problem, order: int, drive: Drive | None = None) -> Iter
     n, record = dense.form.latents, problem.record
     yield (found := explore(problem, dense, np.zeros(n)))
     best, origins = found[0] if found and not found[0].lost else dense, [dense.form.origin]
+    if best.firm and best is not dense and (restart := _plainer(problem, best)):
+        yield (again := explore(problem, restart, bar=best))
+        best = again[0] if again and tuning.behind(again[0], best) < 0 else best
     tried = [np.zeros(n)]
     while origins and len(tried) < 4 and not best.lost:
         origin, sizes = origins.pop(0), best.h.std(axis=0)

@@ -7,7 +7,16 @@ from itertools import chain
 
 import numpy as np
 
-from latentlaw.laws import angles, hidden, linear_search, observable, placement, surplus, tuning
+from latentlaw.laws import (
+    angles,
+    calibration,
+    hidden,
+    linear_search,
+    observable,
+    placement,
+    surplus,
+    tuning,
+)
 from latentlaw.laws.fitting import Fitted, quietly
 from latentlaw.laws.problem import Problem
 from latentlaw.laws.record import Record
@@ -41,7 +50,7 @@ def _enough(fitted: Fitted) -> bool:
 
 
 def _contrived(fitted: Fitted) -> bool:
-    """Whether a law is long or odd enough to be a simpler one in disguise, along this trajectory."""
+    """Whether a law is so long or odd that it may be a simpler one, in disguise on this path."""
     terms = [term for _, term in fitted.form.free]
     odd = sum(bool(term.shape) or min(term.powers) < 0 for term in terms)
     long = len(terms) > 3 * fitted.form.observed or odd > len(fitted.form.positions)
@@ -145,10 +154,7 @@ def conclude(problem: Problem, pools: Sequence[list[Fitted]]) -> Judgement | Non
     return judge(pool + [f for f, _ in far], scores, problem.scatter)
 
 
-@workers.one_thread()
-@quietly
-def search(problem: Problem) -> Judgement | None:
-    """The verdict on a problem, or None if no form could be fitted at all."""
+def _as_given(problem: Problem) -> Judgement | None:
     if problem.dimension == problem.runs[0].x.shape[1] or not (
         mixture := surplus.Mixture.of(problem)
     ):
@@ -160,6 +166,31 @@ def search(problem: Problem) -> Judgement | None:
         pools += _pools(signals)
     judgement = conclude(signals, [*filter(None, pools)])
     return judgement and mixture.lifted(judgement, problem)
+
+
+@workers.one_thread()
+@quietly
+def search(problem: Problem) -> Judgement | None:
+    """The verdict on a problem, or None if no form could be fitted at all.
+
+    Where the rows as given fail, two faults of measurement get a hearing.
+    """
+    first = _as_given(problem)
+    if (
+        first
+        and first.verdict != "law"
+        and not first.leader.complete
+        and (fix := calibration.calibrated(problem, first.leader))
+    ):
+        corrected, pool, errors = fix
+        if second := conclude(corrected, [pool]):
+            return errors.qualified(second)
+    if (first and first.verdict in ("law", "ambiguous")) or not (sparser := problem.sparser()):
+        return first
+    bar = first.leader.error / 2 if first and first.verdict != "none" else np.inf
+    if (second := _as_given(sparser)) and second.verdict != "none" and second.leader.error < bar:
+        return second._replace(remarks=("The noise is smooth, so the fit skips rows.",))
+    return first
 
 
 @quietly

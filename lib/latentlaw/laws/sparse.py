@@ -111,7 +111,7 @@ class Proposer:
         return (row, term), float(c)
 
     def choices(self, rows: Sequence[int], share: float) -> list[dict[Entry, float]]:
-        """Terms for a block of equations: the best, the best of fewer terms, and the best plain ones.
+        """Terms for a block of equations: the best, the best shorter, and the best plain ones.
 
         The quadratic is only as good as the fit that it rests on, so its first is not always best.
         """
@@ -160,7 +160,7 @@ def _of_each_size(ranking: Sequence[tuple[float, Subset]], reach: int) -> list[S
     return [subset for k, subset in best.items() if size - reach <= k <= size + 1]
 
 
-def _swapped(form: Form, rows: Iterable[int], entries: Mapping[Entry, float]) -> Form:
+def swapped(form: Form, rows: Iterable[int], entries: Mapping[Entry, float]) -> Form:
     kept = form.without(entry for entry in form.free if entry[0] in rows)
     return replace(kept, coefficients={**kept.coefficients, **entries})
 
@@ -192,7 +192,7 @@ def _turn(
     offers: Sequence[Offer],
     shift: np.ndarray,
 ) -> None:
-    """Add to `pool` each block's proposals about `leader`, fitted with the best so far elsewhere."""
+    """Add to `pool` each block's proposals about `leader`, fitted with the best elsewhere."""
     fresh = not pool
     proposer = Proposer(leader, offers, shift, not fresh)
     choices = [proposer.choices(rows, 0.5 if fresh else 1.0) for rows in blocks]
@@ -212,12 +212,12 @@ def _turn(
 
     combined = base.form
     for rows, each in zip(blocks, choices, strict=True):
-        combined = _swapped(combined, rows, each[0])
+        combined = swapped(combined, rows, each[0])
     attempt(base, combined)
     for rows, each in zip(blocks, choices, strict=True):
         form = best[0].form if (best := _ranked(pool)) else combined
         for entries in each:
-            attempt(base if not best or fresh else best[0], _swapped(form, rows, entries))
+            attempt(base if not best or fresh else best[0], swapped(form, rows, entries))
 
 
 @quietly
@@ -235,7 +235,7 @@ def explore(
     of `start` less that, and none of its terms are kept. The search gives up where it is lost, or
     its leader is far behind `bar`, or longer.
     """
-    costs = {**start.costs, **{term.family: cost for term, cost in offers}}
+    costs = dict(start.costs) | {term.family: cost for term, cost in offers}
     leader, least, long = replace(start, costs=costs), 0.0, None
     pool: Pool = {} if shift is not None else {leader.form.family: leader}
     for turn in range(TURNS):

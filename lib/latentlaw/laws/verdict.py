@@ -58,6 +58,7 @@ class Judgement(NamedTuple):
     leader: Fitted
     candidates: list[Candidate]
     telling: np.ndarray | None  # a state and control at which the first two differ most
+    remarks: tuple[str, ...] = ()  # on how the data were treated
 
 
 def standard_errors(fitted: Fitted) -> np.ndarray:
@@ -140,7 +141,7 @@ def _swings(fitted: Fitted) -> float:
 
 
 def varied(fitted: Fitted) -> bool:
-    """Whether the motion swings, and not always alike: one closed curve tests an equation little."""
+    """Whether the motion swings, and not always alike: one closed curve tests little."""
     x = fitted.predicted[:, 0] - fitted.predicted[:, 0].mean()
     swings = np.maximum.reduceat(np.abs(x), np.flatnonzero(np.diff(x > 0, prepend=x[0] <= 0)))
     if len(swings) < REPEATS:
@@ -177,7 +178,7 @@ def _doubt(leader: Fitted, share: float, points: np.ndarray, noise: float) -> tu
         if error > CLOSE:
             return (
                 "approximation",
-                f"it misses the data by {error:.0%} of their spread, not at random",
+                f"it misses the data by {error:.0%} of their spread, and not by noise alone",
             )
         if leader.noise.attainable:
             return "approximation", "a longer equation leaves only noise, and this one does not"
