@@ -44,7 +44,7 @@ lab)
 bench)
     shift
     case "${1:-}" in
-    width | budget | notebooks | profiles | recordings | smooth) ;;
+    width | budget | notebooks | profiles | smooth | generated | hidden | recordings | circuit) ;;
     *) install requirements-bench.lock ;;
     esac
     exec "$python" "$root/tests/benchmarks" "$@"

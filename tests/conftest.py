@@ -13,6 +13,7 @@ if not torch.cuda.is_available():
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="add the long end-to-end tests")
+    parser.addoption("--recordings", type=Path, help="the folder of the public recordings")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -33,10 +34,9 @@ def root():
 
 
 @pytest.fixture(scope="session")
-def realdata():
-    folder = ROOT.parent / "shared" / "realdata"
-    if not folder.exists():
-        pytest.skip(f"the measured recordings are not at {folder}")
+def realdata(request):
+    if (folder := request.config.getoption("--recordings")) is None:
+        pytest.skip("needs --recordings=FOLDER; docs/results.md lists the files")
     return folder
 
 

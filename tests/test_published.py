@@ -100,7 +100,7 @@ def test_publishing_replaces_a_runs_part_and_keeps_the_rest(root, results, tmp_p
     files.write_text(clone / "data" / "weights" / "pauli" / "old.zip", "old")
     with pytest.raises(SystemExit, match="no results for copernicus"):
         publishing.publish_run(clone, out)
-    for name in (*CASES, *publishing.RECORDINGS):
+    for name in CASES:
         files.write_text(out / "weights" / name / "law.zip", "new")
     files.write_json(out / "results.json", {"seed": 7})
     publishing.publish_run(clone, out)

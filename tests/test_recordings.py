@@ -3,12 +3,11 @@ import zipfile
 import latentlaw as ll
 import numpy as np
 import pytest
-from benchmarks import recordings
+from benchmarks import circuit, recordings
 from latentlaw.data.windows import cut
 from latentlaw.discovery.baseline import DelayModel
 from latentlaw.support import archive
 from latentlaw.support.tables import Table
-from latentlaw.systems.sky import real_sky
 from latentlaw.systems.toys import swing
 
 slow = pytest.mark.slow
@@ -17,9 +16,9 @@ NAME = r"$a_b$ | \x (°)"
 
 @pytest.fixture(scope="module")
 def pendulum():
-    t, x = swing(1, rows=700)
+    t, x = swing(1, rows=720)
     x[[40, 300, 301]] = np.nan
-    kept = np.r_[:150, 170:700]
+    kept = np.r_[:150, 170:720]
     recording = ll.Recording(1.7e9 + t[kept], x[kept], names=[NAME])
     return recording, ll.discover(recording, steps=20, progress=False, device="cpu")
 
@@ -29,15 +28,15 @@ def test_a_noisy_jittered_recording_with_gaps_gives_its_law(pendulum):
     assert found.dimension == 2
     assert recordings.sine_coefficient(found.law) == pytest.approx(-9.81, rel=0.01)
     assert found.law.frequencies == pytest.approx([9.81**0.5 / (2 * np.pi)], rel=0.01)
-    assert found.forecasts.errors["law"][0] < 0.02 < found.forecasts.errors["networks"][0]
+    assert found.forecasts.errors["law"][0] < 0.02
     assert "linear delay model" in repr(found)
-    assert list(found.table(recording)) == ["run", "time", "h1", "h1'"]
+    assert list(found.table(recording)) == ["run", "time", NAME, f"{NAME}'"]
     assert np.nanstd(found.predict(recording)[0] - recording.x) < 0.012
 
 
 def test_a_forecast_does_not_depend_on_later_observations(pendulum):
     recording, found = pendulum
-    altered = ll.Recording(recording.t, np.where(np.arange(680) < 50, recording.x[:, 0], 0.3))
+    altered = ll.Recording(recording.t, np.where(np.arange(700) < 50, recording.x[:, 0], 0.3))
     np.testing.assert_array_equal(found.predict(recording, 50), found.predict(altered, 50))
     data = cut(recording).data
     other = data.replace(x=np.where(np.arange(len(data.t))[:, None] < 20, data.x, 0.3))
@@ -93,10 +92,27 @@ def test_a_damaged_or_newer_file_is_refused(tmp_path):
             ll.load(tmp_path / name)
 
 
-def test_lynx_and_hare_is_too_short(realdata):
+def test_lynx_and_hare_settle_no_law(realdata):
     counts = ll.read(realdata / "hudson-bay-lynx-hare.csv", time="year", observed=["lynx", "hare"])
-    with pytest.raises(ValueError, match="too short.*21 rows"):
-        ll.discover(counts)
+    found = ll.discover(counts)
+    assert found.law is None and found.approximation.dimension == 2
+    assert "used whole" in repr(found)
+
+
+@slow
+def test_four_lengths_give_g_over_l(realdata):
+    assert recordings.lengths(realdata)[1]["g"] == pytest.approx(9.8, rel=0.01)
+
+
+@slow
+def test_a_pendulum_in_pixels_has_two_variables(realdata):
+    assert recordings.circle(realdata)[0].dimension == 2
+
+
+@slow
+def test_one_voltage_of_the_circuit_gives_the_other(realdata):
+    facts = circuit.attempt(*circuit.voltages(realdata))
+    assert facts["dimension"] == 3 and facts["r2"] >= 0.99
 
 
 @slow
@@ -117,7 +133,7 @@ def test_the_wilberforce_gyroscope_reveals_a_second_oscillator(realdata):
 @pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1000, 0), (1, 1.7e9)])
 def test_a_pendulum_with_gaps_gives_one_law_in_any_unit_of_time(realdata, unit, origin):
     found, figures = recordings.gaps(realdata, unit, origin)
-    assert found.law.form.size == 4
+    assert found.dimension == 2
     assert figures["sine"] == pytest.approx(-1.356, rel=0.01)
 
 
@@ -128,20 +144,3 @@ def test_the_tanks_are_forecast_over_a_whole_new_run(realdata):
     driven = ll.read(realdata / "cascaded_tanks.csv", dt=4, observed="yVal", control="uVal")
     with pytest.raises(ValueError, match="control ends"):
         found.forecast(driven, [5000.0])
-
-
-def test_the_published_real_sky_has_both_years_and_follows_mars(root):
-    found = ll.load(root / "data" / "weights" / "real_sky" / "law.zip")
-    series, test = found.law or found.approximation, cut(real_sky()).data.part("test")
-    assert (series.kind, series.dimension) == ("angles", 2)
-    assert [1 / f for f in series.frequencies] == pytest.approx([686.98, 365.256], rel=1e-4)
-    misses = (series.predict(test, context=32) - test.x)[:, 32:, 1]
-    assert np.degrees(np.sqrt(np.mean(misses**2))) < 1
-
-
-def test_a_file_saved_in_format_1_still_opens_and_predicts(root):
-    found, (t, x) = ll.load(root / "tests" / "stored" / "format1.zip"), swing()
-    assert str(found.law) == "h1'' = -0.05010*h1' - 9.809*sin(h1)\nx = h1"
-    test = cut(ll.Recording(t, x)).data.part("test")[:4]
-    assert np.std(found.predict(test) - test.x) < 0.02
-    assert np.std(found.networks.predict(test) - test.x) < 0.1

@@ -8,7 +8,6 @@ from latentlaw.companion.robustness import plan, sindy, stress, summary, sweep
 from latentlaw.companion.robustness.trials import Trial
 from latentlaw.companion.robustness.truths import has_true_terms
 from latentlaw.discovery.baseline import relative_error
-from latentlaw.laws.search import search
 from latentlaw.laws.terms import product
 from latentlaw.support import files, workers
 
@@ -19,11 +18,12 @@ def results(root):
 
 
 def test_a_law_with_a_term_more_or_fewer_is_not_right():
-    law = search(ll.simulate("dirac", count=32).data.replace(names=None, time_name="t")).law
+    law = ll.discover(ll.simulate("dirac", count=32).data.replace(names=None, time_name="t")).law
     assert has_true_terms(law, "dirac") and not has_true_terms(law, "schrodinger")
     longer = replace(law.form, coefficients=law.form.coefficients | {(0, product(3, 0)): 1e-3})
     for form in (longer, law.form.without(law.form.free[:1])):
-        assert not has_true_terms(replace(law, form=form), "dirac")
+        changed = replace(law, form=form, standard_errors=0 * form.vector)
+        assert not has_true_terms(changed, "dirac")
 
 
 def test_pysindy_forecasts_what_its_library_holds_from_the_context_alone(monkeypatch):
@@ -38,16 +38,17 @@ def test_pysindy_forecasts_what_its_library_holds_from_the_context_alone(monkeyp
 def test_a_trial_is_judged_kept_and_not_run_twice(tmp_path, monkeypatch):
     trials = [Trial("schrodinger", 0.05, 32, 100)]
     (first,) = sweep.attempts(trials, tmp_path, workers.Here(), steps=10)
-    assert (first["verdict"], first["dimension"]) == ("right", 2)
-    monkeypatch.setattr(sweep, "attempt", None)
+    assert (first["verdict"], first["leads"]) == ("right", True)
+    monkeypatch.setattr(sweep, "_keep", None)
     assert sweep.attempts(trials, tmp_path, workers.Here(), steps=10) == [first]
 
 
 def test_a_point_below_its_target_is_printed_as_a_miss():
     trials = [t._asdict() | {"verdict": "right", "true dimension": 2} for t in sweep.every_trial()]
     first, second, *_ = summary.at({"trials": trials}, "pauli", plan.TARGET_NOISE, None)
-    first["verdict"] = "no law"
     assert "MISS" not in str(summary.recovery({"trials": trials}))
+    first["verdict"] = "no law"
+    assert "9 of 10 MISS" in str(summary.recovery({"trials": trials}))
     second["verdict"] = "wrong"
     assert "8 of 10, 1 wrong MISS" in str(summary.recovery({"trials": trials}))
 

@@ -5,30 +5,24 @@ import importlib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-NAMES = (
-    "step",
-    "converged",
-    "width",
-    "budget",
-    "notebooks",
-    "profiles",
-    "recordings",
-    "odebench",
-    "generated",
-    "gpu",
-)
-NAMES += ("smooth",)
+NAMES = ("step", "converged", "width", "budget", "notebooks", "profiles", "smooth", "gpu")
+NAMES += ("generated", "hidden")
+NEEDS = {"odebench": "FILE", "recordings": "FOLDER", "circuit": "FOLDER"}
+"""The benchmarks on public data, and what each must be given."""
+
 SYSTEMS = ("copernicus", "newton", "schrodinger", "pauli")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="./run_all.sh bench", description=__doc__)
-    parser.add_argument("name", nargs="?", default="step", choices=NAMES + SYSTEMS)
-    parser.add_argument("options", nargs="*", help="systems, profiles, or a number of seeds")
+    parser.add_argument("name", nargs="?", default="step", choices=(*NAMES, *NEEDS, *SYSTEMS))
+    parser.add_argument("options", nargs="*", help="data, systems, profiles, or seeds")
     parser.add_argument("--publish", action="store_true")
     args = parser.parse_args()
     if args.name in SYSTEMS:
         args.name, args.options = "step", [args.name, *args.options]
-    if args.publish and args.options:
+    if args.name in NEEDS and not (args.options and Path(args.options[0]).exists()):
+        parser.error(f"{args.name} needs the {NEEDS[args.name]} that docs/results.md describes")
+    if args.publish and args.options[args.name in NEEDS :]:
         parser.error("only a benchmark with its default options can be published")
     # The step benchmark sets up its single core before anything else is imported.
     table, facts = importlib.import_module(args.name).measure(ROOT, *args.options)

@@ -136,7 +136,7 @@ PROCESSES = (
     lambda rng, e: np.exp(0.05 * e.cumsum()),
     lambda rng, e: (rng.random(len(e)) < 0.03).cumsum() % 2 + 0.05 * e,
 )
-"""White noise; a walk, with drift, and summed; AR(1); AR(2); smoothed; 1/f; geometric; telegraph."""
+"""White noise; a walk, with drift, and summed; AR(1); AR(2); smoothed; 1/f; geometric; a switch."""
 
 
 def try_process(seed):

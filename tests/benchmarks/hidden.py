@@ -1,4 +1,4 @@
-"""Laws from one observed variable of a nonlinear system, tested from a start that they never saw."""
+"""Laws from one observed variable of a nonlinear system, tested from a fresh start."""
 
 import time
 from itertools import product
@@ -21,17 +21,138 @@ class System(NamedTuple):
 
 
 TUNED = {
-    "Lorenz": System(lambda x, y, z: (10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z), [(2.3, 8.1, 12.4), (-9, 3, 35)], 15, 1000, 7),
-    "Rössler": System(lambda x, y, z: (-y - z, x + 0.2 * y, 0.2 + z * (x - 5.7)), [(5, -4, 0.1), (-3, 6, 0.4)], 80, 1000, 7),
-    "predator and prey": System(lambda x, y: (1.1 * x - 0.4 * x * y, 0.1 * x * y - 0.4 * y), [(10, 2), (5, 4), (7, 1.5)], 30, 400, 4),
-    "FitzHugh-Nagumo": System(lambda v, w: (v - v**3 / 3 - w + 0.5, 0.08 * (v + 0.7 - 0.8 * w)), [(-1, 1), (2, -0.5), (0, 0)], 80, 400, 7),
-    "SIR": System(lambda s, i: (-0.4 * s * i, 0.4 * s * i - 0.314 * i), [(3, 0.1), (1.8, 0.5), (2.4, 0.2)], 15, 300, 3, 1),
-    "Brusselator": System(lambda x, y: (1 - 4 * x + x * x * y, 3 * x - x * x * y), [(1, 1), (2, 2.5), (0.5, 3)], 20, 400, 5),
-    "laser": System(lambda e, p, d: (2 * (p - e), e * d - p, 0.6 * (9 - d - e * p)), [(0.1, 0, 1), (3, -1, 4), (-2, 1, 6)], 15, 400, 7),
-    "Hindmarsh-Rose": System(lambda x, y, z: (y - x**3 + 3 * x * x - z + 3, 1 - 5 * x * x - y, 0.02 * (4 * (x + 1.6) - z)), [(-1, -5, 2), (0.5, -2, 2.6)], 120, 1500, 11),
-}  # fmt: skip
-FURTHER = {}
-"""Chosen after the tuning."""
+    "Lorenz": System(
+        lambda x, y, z: (10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z),
+        [(2.3, 8.1, 12.4), (-9, 3, 35)],
+        15,
+        1000,
+        7,
+    ),
+    "Rössler": System(
+        lambda x, y, z: (-y - z, x + 0.2 * y, 0.2 + z * (x - 5.7)),
+        [(5, -4, 0.1), (-3, 6, 0.4)],
+        80,
+        1000,
+        7,
+    ),
+    "predator and prey": System(
+        lambda x, y: (1.1 * x - 0.4 * x * y, 0.1 * x * y - 0.4 * y),
+        [(10, 2), (5, 4), (7, 1.5)],
+        30,
+        400,
+        4,
+    ),
+    "FitzHugh-Nagumo": System(
+        lambda v, w: (v - v**3 / 3 - w + 0.5, 0.08 * (v + 0.7 - 0.8 * w)),
+        [(-1, 1), (2, -0.5), (0, 0)],
+        80,
+        400,
+        7,
+    ),
+    "SIR": System(
+        lambda s, i: (-0.4 * s * i, 0.4 * s * i - 0.314 * i),
+        [(3, 0.1), (1.8, 0.5), (2.4, 0.2)],
+        15,
+        300,
+        3,
+        1,
+    ),
+    "Brusselator": System(
+        lambda x, y: (1 - 4 * x + x * x * y, 3 * x - x * x * y),
+        [(1, 1), (2, 2.5), (0.5, 3)],
+        20,
+        400,
+        5,
+    ),
+    "laser": System(
+        lambda e, p, d: (2 * (p - e), e * d - p, 0.6 * (9 - d - e * p)),
+        [(0.1, 0, 1), (3, -1, 4), (-2, 1, 6)],
+        15,
+        400,
+        7,
+    ),
+    "Hindmarsh-Rose": System(
+        lambda x, y, z: (
+            y - x**3 + 3 * x * x - z + 3,
+            1 - 5 * x * x - y,
+            0.02 * (4 * (x + 1.6) - z),
+        ),
+        [(-1, -5, 2), (0.5, -2, 2.6)],
+        120,
+        1500,
+        11,
+    ),
+}
+FURTHER = {
+    "Chen": System(
+        lambda x, y, z: (35 * (y - x), 28 * y - 7 * x - x * z, x * y - 3 * z),
+        [(-3, 2, 20), (5, 8, 25)],
+        8,
+        1000,
+        7,
+    ),
+    "Shimizu-Morioka": System(
+        lambda x, y, z: (y, x - 0.75 * y - x * z, x * x - 0.45 * z),
+        [(0.3, 0.4, 1), (-1, 0.2, 0.7)],
+        120,
+        1000,
+        6,
+    ),
+    "Rucklidge": System(
+        lambda x, y, z: (6.7 * y - 2 * x - y * z, x, y * y - z),
+        [(1, 0, 4.5), (-2, 1, 7)],
+        60,
+        1000,
+        6,
+        1,
+    ),
+    "Nosé-Hoover": System(
+        lambda x, y, z: (y, y * z - x, 1 - y * y), [(0, 5, 0), (1, 2, 0.5)], 50, 1000, 5
+    ),
+    "Moore-Spiegel": System(
+        lambda x, y, z: (y, z, 14 * y - z - 20 * x * x * y - 6 * x),
+        [(0.2, 0, 0), (-0.5, 1, 0.5)],
+        30,
+        1000,
+        6,
+    ),
+    "Sel'kov": System(
+        lambda x, y: (0.08 * y - x + x * x * y, 0.6 - 0.08 * y - x * x * y),
+        [(0.2, 0.4), (1.5, 1.5), (0.6, 2.2)],
+        40,
+        400,
+        6,
+    ),
+    "Schnakenberg": System(
+        lambda x, y: (0.1 - x + x * x * y, 0.9 - x * x * y),
+        [(0.4, 0.5), (1.6, 1.4), (0.8, 2)],
+        30,
+        400,
+        5,
+    ),
+    "competition": System(
+        lambda x, y: (x * (3 - x - 2 * y), y * (2 - x - y)),
+        [(0.2, 0.05), (2.5, 2.2), (1, 0.4)],
+        8,
+        300,
+        6,
+    ),
+    "Holling": System(
+        lambda x, y: (x * (1 - x / 3) - x * y / (1 + x), y * (x / (1 + x) - 0.4)),
+        [(2, 0.5), (0.6, 1.8), (1.2, 1)],
+        60,
+        400,
+        5,
+    ),
+    "Rikitake": System(
+        lambda x, y, z: (z * y - x, (z - 2) * x - y, 1 - x * y),
+        [(1, 0, 0.6), (-1.5, 0.5, 2)],
+        70,
+        1000,
+        7,
+    ),
+}
+"""Chosen after the tuning. The last two need what the search cannot propose."""
 
 
 def attempt(job):
@@ -61,7 +182,7 @@ def attempt(job):
 
 
 def measure(root, first="101"):
-    """Five seeds at each noise for the tuned systems, and one for the others. Seeds below 101 served for tuning."""
+    """Five seeds at each noise, or one for a further system. Seeds below 101 were for tuning."""
     seeds, noises = range(int(first), int(first) + 5), (0.01, 0.05)
     jobs = [*product(TUNED, noises, seeds), *product(FURTHER, noises, seeds[:1])]
     results = dict(zip(jobs, workers.processes().map(attempt, jobs), strict=True))

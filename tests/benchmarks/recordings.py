@@ -7,16 +7,15 @@ from tempfile import TemporaryDirectory
 import latentlaw as ll
 import numpy as np
 import scipy.io
-import sympy
 from latentlaw.data.windows import cut
-from latentlaw.networks import dimension
+from latentlaw.support import workers
 from latentlaw.support.tables import Table
 from scipy.special import ellipj
 
 
 def sine_coefficient(law):
-    (sine,) = law.equations[0].rhs.atoms(sympy.sin)
-    return float(law.equations[0].rhs.coeff(sine))
+    (sine,) = (constant for constant in law.constants if constant.term.startswith("sin"))
+    return sine.value
 
 
 def rig(folder):
@@ -42,12 +41,27 @@ def gaps(folder, unit=1, origin=0):
     return found, {"sine": sine_coefficient(found.law) * unit**2}
 
 
+def lengths(folder):
+    paths = sorted(folder.glob("tracker_pendulum_*.txt"))
+    read = ll.read(paths, time=0, observed=[1, 2], control={"L": [1.474, 1.147, 0.887, 0.614]})
+    run = np.repeat(range(len(paths)), [*map(len, read.runs)])
+    theta = np.arctan2(read.x[:, 0], -read.x[:, 1])
+    found = ll.discover(ll.Recording(read.t, theta, read.u, run=run, names=["theta", "L"]))
+    best = found.law or found.approximation
+    (g,) = (-c.value for c in best.constants if c.term.endswith("/L"))
+    return found, {"g": g}
+
+
+def circle(folder):
+    return ll.discover(ll.read(folder / "real_pend_circle_1.txt", time=1, observed=[2, 3])), {}
+
+
 def tanks(folder):
     estimation, validation = (
         ll.read(folder / "cascaded_tanks.csv", dt=4, observed=f"y{run}", control=f"u{run}")
         for run in ("Est", "Val")
     )
-    found = ll.discover(estimation)
+    found = ll.discover(estimation, executor=workers.Here())
     misses = (found.predict(validation, context=50)[0] - validation.x)[50:]
     return found, {"rmse": np.sqrt(np.mean(misses**2))}
 
@@ -67,14 +81,12 @@ def million(_):
     return found, {"sine": sine_coefficient(found.law)}
 
 
-def measure(root):
+def measure(root, folder):
     rows, facts = [], {}
-    for case in (rig, wilberforce, gaps, tanks, million):
-        began = time.perf_counter()
-        found, facts[case.__name__] = case(root.parent / "shared" / "realdata")
-        sizes = (dimension.choose(found.losses), found.law and found.law.dimension)
-        seconds = f"{time.perf_counter() - began:.0f}"
-        rows.append(
-            [case.__name__, str(sizes[0] or "inconclusive"), str(sizes[1] or "no law"), seconds]
-        )
-    return Table(["recording", "networks' dimension", "law's dimension", "seconds"], rows), facts
+    for case in (rig, wilberforce, gaps, lengths, circle, tanks, million):
+        began = time.process_time()
+        found, facts[case.__name__] = case(Path(folder))
+        seconds = f"{time.process_time() - began:.0f}"
+        print(found, flush=True)
+        rows.append([case.__name__, found.verdict, str(found.dimension or "inconclusive"), seconds])
+    return Table(["recording", "verdict", "variables", "seconds"], rows), facts

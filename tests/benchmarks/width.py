@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 
 import latentlaw as ll
 from latentlaw.job import Job
-from latentlaw.laws.search import search
 from latentlaw.support import workers
 from latentlaw.support.tables import Table
 
@@ -33,6 +32,20 @@ print(time.process_time() - began)
 """
 
 
+SEARCH = """
+import time
+began = time.process_time()
+import latentlaw as ll, numpy as np
+t = np.linspace(0, 20, 300)
+noise = np.random.default_rng(0).normal(0, 0.4, 300)
+recording = ll.Recording(t, 100 / (1 + 49 * np.exp(-t / 2)) + noise)
+for _ in range(2):
+    ll.discover(recording, progress=False)
+    print(time.process_time() - began)
+    began = time.process_time()
+"""
+
+
 def timed(action, *args, **options):
     began = time.process_time()
     result = action(*args, **options)
@@ -48,7 +61,7 @@ def growth(simulation, changes):
     tracemalloc.stop()
     epoch = min(timed(trainer.descend, trainer.plan("adam"))[1] for _ in range(3))
     _, scoring = timed(ll.score, trainer.finish(), experiment)
-    _, searching = timed(search, experiment.data) if not changes else (None, None)
+    _, searching = timed(ll.discover, experiment.data) if not changes else (None, None)
     seconds = [f"{t:.2f}" if t else "" for t in (simulating, scoring, searching)]
     return [f"{1e3 * epoch:.0f}", f"{memory / 1e6:.0f}", *seconds]
 
@@ -61,8 +74,15 @@ def measure(root):
     with TemporaryDirectory() as cache:
         cold = os.environ | {"NUMBA_CACHE_DIR": cache}
         compiling = float(subprocess.check_output([sys.executable, "-c", COMPILE], env=cold))
+        searches = [
+            subprocess.check_output([sys.executable, "-c", SEARCH], env=cold).split()
+            for _ in range(2)
+        ]
+    seconds = map(float, (searches[0][0], *searches[1]))
+    facts = dict(zip(("first_search", "new_process", "later_search"), seconds, strict=True))
+    print(facts)
     header = ["", "epoch (ms)", "peak arrays (MB)", "simulate (s)", "score (s)", "law search (s)"]
     with workers.one_thread():
         growth({"count": 64}, {})  # compile first
         rows = [[name, *growth(*change)] for name, change in CHANGES.items()]
-    return Table(header, rows), {"import": importing, "compile": compiling}
+    return Table(header, rows), facts | {"import": importing, "compile": compiling}

@@ -4,6 +4,8 @@ A typed-in length or a sensor's zero is wrong alike through a whole run. However
 that, it is one error, and small terms that mimic it are no law.
 """
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,8 +15,11 @@ from latentlaw.data.runs import Run
 from latentlaw.laws import observable, sparse, tuning
 from latentlaw.laws.fitting import FIRM, Fitted, Linearised, Prior, Weights, quietly
 from latentlaw.laws.kernels.collocation import Columns
+from latentlaw.laws.library import Library
+from latentlaw.laws.noise import FEW_MODES
 from latentlaw.laws.problem import Problem
 from latentlaw.laws.record import Record
+from latentlaw.laws.terms import Entry, Form
 from latentlaw.laws.verdict import AGREEMENT, CLOSE, Candidate, Judgement
 
 SETTINGS = range(3, 13)
@@ -52,16 +57,35 @@ class Calibration(NamedTuple):
         return judgement._replace(candidates=candidates, remarks=(*judgement.remarks, remark))
 
 
+def _interpolates(form: Form, count: int) -> bool:
+    """Whether a term has nearly as many powers of the controls as there are settings."""
+    parts = Counter((row, term.powers[: form.latents], term.shape) for row, term in form.free)
+    return max(parts.values(), default=0) >= count - 1
+
+
 def _main_terms(fitted: Fitted) -> Fitted:
-    form, sizes = fitted.form, fitted.record.rates(fitted.h)
-    z = np.c_[fitted.h, fitted.record.u]
-    small = [
-        (row, term)
-        for row, term in form.free
-        if row < form.latents
-        and np.std(form.coefficients[row, term] * term(z)) < CLOSE * sizes[row]
-    ]
-    return fitted.refit(form=form.without(small))
+    """With the few terms that give most of each rate, picked one at a time."""
+    form, z = fitted.form, np.c_[fitted.h, fitted.record.u]
+    offers = [o for o in Library(z, form.latents, [*form.seen]).whole() if not o[0].inner]
+    values = np.nan_to_num(np.column_stack([term(z) for term, _ in offers]), posinf=0, neginf=0)
+    rows, rates = (
+        sorted({row for row, _ in form.free if row < form.latents}),
+        form.rates(*np.hsplit(z, [form.latents])),
+    )
+    entries: dict[Entry, float] = {}
+    for row in rows:
+        left, spare, chosen = rates[:, row], values, list[int]()
+        while len(chosen) < 4 and left @ left > CLOSE**2 * np.sum(rates[:, row] ** 2):
+            units = spare / (
+                np.linalg.norm(spare, axis=0) + 1e-9 * np.linalg.norm(values, axis=0) + 1e-300
+            )
+            misfits = np.log(np.abs(1 + 1e-4 - (left @ units) ** 2 / (left @ left)))
+            chosen.append(int(np.argmin(FEW_MODES / 2 * misfits + [cost for _, cost in offers])))
+            unit = units[:, chosen[-1]]
+            left, spare = left - unit * (unit @ left), spare - np.outer(unit, unit @ spare)
+        sizes = np.linalg.lstsq(values[:, chosen], rates[:, row])[0]
+        entries |= {(row, offers[g][0]): float(c) for g, c in zip(chosen, sizes, strict=True)}
+    return tuning.relaxed(fitted).refit(form=sparse.swapped(form, rows, entries))
 
 
 def _step(fitted: Fitted, owners: np.ndarray) -> np.ndarray:
@@ -85,36 +109,55 @@ def _step(fitted: Fitted, owners: np.ndarray) -> np.ndarray:
     return change[: centred.shape[1]].reshape(count, -1) * units
 
 
+def _corrected(
+    fitted: Fitted, runs: Sequence[Run], found: Calibration
+) -> tuple[Fitted, Calibration]:
+    """`runs` are those of the fit's record, as they were measured."""
+    for _ in range(2):
+        record, h = fitted.record, fitted.h.copy()
+        change = _step(fitted, owners := found.owners(record.u))
+        found = found._replace(errors=found.errors + change)
+        h[:, [*fitted.form.seen]] -= change[owners, : record.x.shape[1]]
+        corrected = Record([*map(found.applied, runs)], record.hold, record.parts)
+        if (fitted := fitted.refit(record=corrected, h=h)).lost:
+            break
+    return fitted, found
+
+
 @quietly
 def calibrated(
     problem: Problem, leader: Fitted
 ) -> tuple[Problem, list[Fitted], Calibration] | None:
     """The search again, on runs corrected to the leader's main terms, if that does better."""
-    settings = np.unique(np.concatenate([run.u for run in problem.runs]), axis=0)
-    steady = not any(np.ptp(run.u, axis=0).any() for run in problem.runs)
-    if not (steady and len(settings) in SETTINGS and leader.kind == "observable" and leader.firm):
+    record, settings = leader.record, np.unique([run.u[0] for run in problem.runs], axis=0)
+    found = Calibration(settings, np.zeros((len(settings), record.x.shape[1] + record.u.shape[1])))
+    if (
+        len(settings) not in SETTINGS
+        or any(np.ptp(run.u, axis=0).any() for run in problem.runs)
+        or len({*found.owners(record.u)}) < len(settings)
+        or (leader.kind, leader.firm, leader.form.drives) != ("observable", True, [])
+        or (leader.complete and not _interpolates(leader.form, len(settings)))
+    ):
         return None
-    record, fitted = leader.record, _main_terms(leader)
-    observed = record.x.shape[1]
-    found = Calibration(settings, np.zeros((len(settings), observed + settings.shape[1])))
-    owners = found.owners(record.u)
-    if len({*owners}) < len(settings) or leader.form.drives:
-        return None
-    for _ in range(3):
-        if fitted.lost:
+    limits, pool = (
+        np.r_[CLOSE * record.spread, [AGREEMENT] * settings.shape[1]],
+        [_main_terms(leader)],
+    )
+    for _ in range(2):
+        if not pool or pool[0].lost:
             return None
-        change, h = _step(fitted, owners), fitted.h.copy()
-        found = found._replace(errors=found.errors + change)
-        h[:, [*fitted.form.seen]] -= change[owners, :observed]
-        corrected = Record([*map(found.applied, record.runs)], record.hold, record.parts)
-        fitted = fitted.refit(record=corrected, h=h)
-    limits = np.r_[CLOSE * record.spread, [AGREEMENT] * settings.shape[1]]
-    if fitted.lost or np.any(np.abs(found.errors) > limits):
-        return None
-    problem = replace(problem, runs=[*map(found.applied, problem.runs)])
-    shift = 1e-3 * fitted.h.std(axis=0) * np.isin(range(fitted.form.latents), [*fitted.form.seen])
-    moved = fitted.refit(form=sparse.shifted(fitted.form, shift), h=fitted.h - shift)
-    start = min(fitted, moved, key=lambda each: each.score)  # the sensors may share a zero too
-    pool = observable.explore(problem, tuning.tuned(start, FIRM))
-    better = pool and pool[0].error < leader.error and pool[0].complexity < leader.complexity
-    return (problem, pool, found) if better else None
+        fitted, found = _corrected(pool[0], record.runs, found)
+        if fitted.lost or np.any(np.abs(found.errors) > limits):
+            return None
+        shift = (
+            1e-3 * fitted.h.std(axis=0) * np.isin(range(fitted.form.latents), [*fitted.form.seen])
+        )
+        moved = fitted.refit(form=sparse.shifted(fitted.form, shift), h=fitted.h - shift)
+        start = min(fitted, moved, key=lambda each: each.score)  # the sensors may share a zero too
+        pool = observable.explore(problem, tuning.tuned(start, FIRM))
+    better = pool and pool[0].error < 1.1 * leader.error and pool[0].complexity < leader.complexity
+    return (
+        (replace(problem, runs=[*map(found.applied, problem.runs)]), pool, found)
+        if better
+        else None
+    )

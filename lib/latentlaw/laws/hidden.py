@@ -122,17 +122,18 @@ class Memory:
         return float(np.log(max(left, 1e-12 * (y @ y))))
 
     def _sparse(self, columns: np.ndarray, variance: float) -> list[int]:
-        y, runs = self.weak.y, len(self.weak.record.firsts)
-        costs = np.array([cost for _, cost in self.own + self.low * len(self.g)] + [0.0] * runs)
-        scaled = np.c_[columns * 3 * np.linalg.norm(y), y] / np.sqrt(variance)
-        normal, count = scaled.T @ scaled, len(costs)
+        """The columns of a short equation. The runs' initial values are always among them."""
+        costs = np.array([cost for _, cost in self.own + self.low * len(self.g)])
+        y, count = self.weak.y, len(costs)
+        scaled = np.c_[columns[:, :count] * 3 * np.linalg.norm(y), y] / np.sqrt(variance)
+        scaled -= columns[:, count:] @ (columns[:, count:].T @ scaled)  # those are orthonormal
+        normal = scaled.T @ scaled
         regression = subsets.Regression(
             normal[:-1, :-1] + np.eye(count), normal[-1, :-1].copy(), np.arange(count + 1), costs
         )
-        initial = tuple(range(count - runs, count))
-        seeds = [initial, tuple(range(count))][: 1 + (count < 30)]
-        subset = subsets.ranked(regression, np.arange(count), seeds, 6, 10 + runs)[0][1]
-        return sorted({*subset, *initial})
+        seeds = [(), tuple(range(count))][: 1 + (count < 30)]
+        subset = subsets.ranked(regression, np.arange(count), seeds, 6, 10)[0][1]
+        return [*subset, *range(count, columns.shape[1])]
 
     def _form(self, p: np.ndarray, entries: dict[Entry, float]) -> Form:
         """With h's own decay, and its defining term in the top derivative."""
@@ -263,4 +264,5 @@ def driven(problem: Problem, order: int) -> Iterator[list[Fitted]]:
     ).reshape(len(runs), -1)
     cosines, sines = np.linalg.lstsq(design - basis @ (basis.T @ design), left)[0].reshape(-1, 2).T
     phase = rate * record.t - np.arctan2(sines, cosines)[weak.run]
-    yield from observable.candidates(problem, order, observable.Drive(phase, float(rate)))
+    for pool in observable.candidates(problem, order, observable.Drive(phase, float(rate))):
+        yield [f for f in pool if np.abs(f.record.rates(f.h)[-1]) * np.ptp(record.t) > 2 * np.pi]

@@ -52,7 +52,10 @@ def _enough(fitted: Fitted) -> bool:
 def _contrived(fitted: Fitted) -> bool:
     """Whether a law is so long or odd that it may be a simpler one, in disguise on this path."""
     terms = [term for _, term in fitted.form.free]
-    odd = sum(bool(term.shape) or min(term.powers) < 0 for term in terms)
+    moving = [i + 1 for i in fitted.form.positions] or range(fitted.form.latents)
+    odd = sum(
+        bool(t.shape) or (min(t.powers) < 0 and any(t.powers[i] for i in moving)) for t in terms
+    )
     long = len(terms) > 3 * fitted.form.observed or odd > len(fitted.form.positions)
     return fitted.kind == "observable" and long
 
@@ -176,19 +179,21 @@ def search(problem: Problem) -> Judgement | None:
     Where the rows as given fail, two faults of measurement get a hearing.
     """
     first = _as_given(problem)
-    if (
-        first
-        and first.verdict != "law"
-        and not first.leader.complete
-        and (fix := calibration.calibrated(problem, first.leader))
-    ):
+    if first and first.verdict == "law":
+        return first
+    if first and (fix := calibration.calibrated(problem, first.leader)):
         corrected, pool, errors = fix
         if second := conclude(corrected, [pool]):
             return errors.qualified(second)
-    if (first and first.verdict in ("law", "ambiguous")) or not (sparser := problem.sparser()):
+    if (first and first.leader.complete) or not (sparser := problem.sparser()):
         return first
     bar = first.leader.error / 2 if first and first.verdict != "none" else np.inf
-    if (second := _as_given(sparser)) and second.verdict != "none" and second.leader.error < bar:
+    second = _as_given(sparser)
+    if (
+        second
+        and second.verdict != "none"
+        and (second.leader.complete or second.leader.error < bar)
+    ):
         return second._replace(remarks=("The noise is smooth, so the fit skips rows.",))
     return first
 

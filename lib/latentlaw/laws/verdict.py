@@ -11,7 +11,7 @@ from latentlaw.laws.fitting import EXACT, Fitted, quietly
 from latentlaw.laws.noise import RESOLUTION
 from latentlaw.laws.terms import Form
 
-CERTAIN = 0.9
+CERTAIN = 0.95
 """The share of the posterior that a law must hold."""
 
 AGREEMENT = 0.05
@@ -206,6 +206,17 @@ def _doubt(leader: Fitted, share: float, points: np.ndarray, noise: float) -> tu
             "approximation",
             "its modes are harmonics, so fewer variables with a nonlinear law could do",
         )
+    few = _swings(leader) * len(leader.record.runs) < 3 * form.latents
+    if leader.kind == "linear" and form.latents > 2 and few and error > 50 * RESOLUTION:
+        return "approximation", "so many modes could fit any curve of so few swings"
+    moving = [i + 1 for i in form.positions]
+    forces = (term for row, term in form.free if row in moving)
+    if (
+        moving
+        and len(leader.record.runs) == 1
+        and all(any(t.powers[i] for i in moving) for t in forces)
+    ):
+        return "approximation", "it holds no force, so it may be the derivative of a simpler law"
     shaped = [row for row, term in form.free if term.inner]
     if len(shaped) > len(set(shaped)):
         return (
@@ -266,6 +277,7 @@ def judge(pool: Sequence[Fitted], scores: Sequence[float], noise: float) -> Judg
         if i != first:
             extra = fitted.complexity - leader.complexity
             why = "more complex" if extra > scores[i] - scores[first] - extra else "fits worse"
+            why = why if fitted.firm else "does not follow the motion"
         return Candidate(
             fitted.kind, fitted.form, standard_errors(fitted), fitted.error, shares[i], why
         )

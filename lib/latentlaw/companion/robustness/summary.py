@@ -34,8 +34,8 @@ def recovery(sweeps: Sweeps, key: str = "verdict") -> Table:
         for noise, count in points:
             trials = at(sweeps, system, noise, count)
             right, wrong = _right(trials, key), sum(t[key] == "wrong" for t in trials)
-            missed = key == "verdict" and noise == plan.TARGET_NOISE and right < 0.9 * len(trials)
-            notes = f", {wrong} wrong" * bool(wrong) + " MISS" * missed
+            short = key == "verdict" and noise == plan.TARGET_NOISE and right < len(trials)
+            notes = f", {wrong} wrong" * bool(wrong) + " MISS" * bool(short or wrong)
             rows[-1].append(f"{right} of {len(trials)}{notes}")
     return Table(["law" if key == "verdict" else key, *(label(*p) for p in points)], rows)
 
@@ -78,7 +78,7 @@ def baselines(sweeps: Sweeps) -> Table:
 
 def costs(sweeps: Sweeps) -> Table:
     """Median processor seconds, tuning included, where all were fitted."""
-    timed = [trial["seconds"] for trial in sweeps["trials"] if "forecasts" in trial]
+    timed = [trial["seconds"] for trial in sweeps["trials"] if trial["forecasts"]]
     cells = [f"{median(seconds[name] for seconds in timed):.1f}" for name in timed[0]]
     return Table(["", *timed[0]], [["seconds to fit", *cells]])
 
@@ -118,5 +118,5 @@ def facts(sweeps: Sweeps) -> dict[str, Any]:
     return {
         "recovery": recovery(sweeps),
         "right_at_target": f"{sum(map(_right, target))} of {sum(map(len, target))}",
-        "sweep_minutes": sum(sum(t["seconds"].values()) for t in sweeps["trials"]) / 60,
+        "wrong_in_sweeps": sum(trial["verdict"] == "wrong" for trial in sweeps["trials"]),
     }

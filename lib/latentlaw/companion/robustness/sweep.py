@@ -1,15 +1,18 @@
 """Run every trial, keeping each as it finishes, and gather them with the stress tests."""
 
 import sys
+from collections.abc import Callable
 from concurrent.futures import Executor, as_completed
+from functools import partial
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from latentlaw.companion.robustness import plan, stress
-from latentlaw.companion.robustness.trials import Trial, attempt
+from latentlaw.companion.robustness.trials import Trial, law, rivals
 from latentlaw.support import files, provenance
 
 
@@ -22,21 +25,33 @@ def every_trial() -> list[Trial]:
     ]
 
 
-def _keep(trial: Trial, steps: int, path: Path) -> None:
-    files.write_json(path, attempt(trial, steps))
+def _keep(part: Callable[[Trial], dict[str, Any]], trial: Trial, path: Path) -> None:
+    files.write_json(path, part(trial))
 
 
 def attempts(
     trials: list[Trial], folder: Path, executor: Executor, steps: int = 3000
 ) -> list[dict[str, Any]]:
-    """Each trial's result. Those that `folder` holds already are not run again."""
-    stem = f"{version('latentlaw')}-{steps}"
-    paths = {trial: folder / f"{stem}-{'-'.join(map(str, trial))}.json" for trial in trials}
-    missing = [(trial, path) for trial, path in paths.items() if not path.exists()]
-    running = [executor.submit(_keep, trial, steps, path) for trial, path in missing]
+    """Each trial's result. A part that `folder` holds, from the same source, is not run again."""
+    code = {name: provenance.PACKAGE / name for name in ("laws", "networks")}
+    digests = {name: provenance.source_digest(p, p / "kernels")[:8] for name, p in code.items()}
+    parts = {
+        f"law{digests['laws']}": law,
+        f"{steps}-{digests['networks']}": partial(rivals, steps=steps),
+    }
+    paths = {
+        (stem, trial): folder / f"{stem}-{'-'.join(map(str, trial))}.json"
+        for stem, trial in product(parts, trials)
+    }
+    running = [
+        executor.submit(_keep, parts[stem], trial, path)
+        for (stem, trial), path in paths.items()
+        if not path.exists()
+    ]
     for future in tqdm(as_completed(running), "trials", len(running), file=sys.stdout, ncols=70):
         future.result()
-    return [files.read_json(path) for path in paths.values()]
+    pairs = ([files.read_json(paths[stem, trial]) for stem in parts] for trial in trials)
+    return [a | b | {key: a[key] | b[key] for key in ("seconds", "forecasts")} for a, b in pairs]
 
 
 def sweep(folder: Path, weights: Path, seed: int, executor: Executor) -> dict[str, Any]:

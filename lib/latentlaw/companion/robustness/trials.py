@@ -3,14 +3,19 @@
 import time
 from typing import Any, NamedTuple
 
+from latentlaw.companion.paper import CASES
 from latentlaw.companion.robustness import sindy
 from latentlaw.companion.robustness.plan import COMPARED, SEEDS, TESTED
 from latentlaw.companion.robustness.truths import has_true_terms
+from latentlaw.data.trajectories import Trajectories
+from latentlaw.discovery.ablation import Pending
 from latentlaw.discovery.baseline import DelayModel, relative_error
 from latentlaw.discovery.procedure import discover
 from latentlaw.networks import dimension
 from latentlaw.support import workers
 from latentlaw.systems import simulate
+
+BASELINES: dict[str, Any] = {"PySINDy": sindy.tuned, "linear delay model": DelayModel.fit}
 
 
 class Trial(NamedTuple):
@@ -19,42 +24,61 @@ class Trial(NamedTuple):
     size: int | None  # training trajectories; None is the paper's number
     seed: int
 
+    @property
+    def compared(self) -> bool:
+        return (self.noise, self.size) in COMPARED and self.seed in SEEDS
 
-@workers.one_thread()
-def attempt(trial: Trial, steps: int = 3000) -> dict[str, Any]:
-    """What came out of one simulation. Forecasts are scored against its noise-free twin."""
+
+def _data(trial: Trial, noisy: bool = True) -> Trajectories:
     size: dict[str, Any] = {"count": trial.size} if trial.size else {}
-    experiment = simulate(trial.system, trial.seed, noise=trial.noise, **size)
-    data = experiment.data.replace(names=None, time_name="t")
-    began = time.process_time()
-    found = discover(
-        data, trial.seed, steps=steps, device="cpu", executor=workers.Here(), progress=False
-    )
-    seconds = {"discover": time.process_time() - began}
-    law, true = found.law, experiment.truth.h.shape[2]
-    right = law is not None and law.dimension == true and has_true_terms(law, trial.system)
-    result = trial._asdict() | {
-        "verdict": "right" if right else "wrong" if law else "no law",
-        "true dimension": true,
-        "dimension": found.dimension,
-        "networks' dimension": dimension.choose(found.losses),
-        "law": law and str(law),
-        "seconds": seconds,
-    }
-    if (trial.noise, trial.size) not in COMPARED or trial.seed not in SEEDS:
-        return result
+    experiment = simulate(trial.system, trial.seed, noise=trial.noise * noisy, **size)
+    return experiment.data.replace(names=None, time_name="t")
 
-    context, models = len(data.t) // 3, dict[str, Any](law=law, networks=found.networks)
-    for name, fit in (("PySINDy", sindy.tuned), ("linear delay model", DelayModel.fit)):
-        began = time.process_time()
-        models[name] = fit(data, context)
-        seconds[name] = time.process_time() - began
-    test, clean = data.part("test"), simulate(trial.system, trial.seed, **size).data.part("test")
+
+def _forecasts(trial: Trial, data: Trajectories, models: dict[str, Any]) -> dict[str, float]:
+    """Errors against the simulation's noise-free twin."""
+    test, clean, context = data.part("test"), _data(trial, False).part("test"), len(data.t) // 3
     some = slice(None, None, max(1, len(test) // TESTED))
-    result["PySINDy's choice"] = models["PySINDy"].name
-    result["forecasts"] = {
-        name: model
-        and min(1e3, relative_error(model.predict(test[some], context), clean[some], context))
+    return {
+        name: min(1e3, relative_error(model.predict(test[some], context), clean[some], context))
         for name, model in models.items()
     }
-    return result
+
+
+@workers.one_thread()
+def law(trial: Trial) -> dict[str, Any]:
+    """What `discover` says of one simulation."""
+    data, began = _data(trial), time.process_time()
+    found = discover(data, trial.seed, progress=False)
+    seconds, true = time.process_time() - began, CASES[trial.system].dimension
+    best = found.law or found.approximation
+    right = best is not None and best.dimension == true and has_true_terms(best, trial.system)
+    compared = {"law": found.law} if found.law and trial.compared else {}
+    return trial._asdict() | {
+        "verdict": "no law" if not found.law else "right" if right else "wrong",
+        "leads": right,
+        "true dimension": true,
+        "law": found.law and str(found.law),
+        "seconds": {"discover": seconds},
+        "forecasts": _forecasts(trial, data, compared) if compared else {},
+    }
+
+
+@workers.one_thread()
+def rivals(trial: Trial, steps: int = 3000) -> dict[str, Any]:
+    """The dimension that the networks choose; and their forecasts, beside the baselines' ."""
+    data = _data(trial)
+    how: dict[str, Any] = {"device": "cpu", "executor": workers.Here(), "progress": False}
+    trained = Pending(
+        data.part("train", "validation"), None, trial.seed, steps, False, **how
+    ).trained
+    models, seconds = dict[str, Any](networks=trained.networks), {}
+    for name, fit in BASELINES.items() if trial.compared else ():
+        began = time.process_time()
+        models[name] = fit(data, len(data.t) // 3)
+        seconds[name] = time.process_time() - began
+    return {
+        "networks' dimension": dimension.choose(trained.losses),
+        "seconds": seconds,
+        "forecasts": _forecasts(trial, data, models) if trial.compared else {},
+    }

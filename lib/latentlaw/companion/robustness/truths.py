@@ -5,10 +5,10 @@ import sympy
 from latentlaw.laws.law import Law
 
 t, u = sympy.symbols("t u")
-h1, h2 = (sympy.Function(f"h{i}")(t) for i in (1, 2))
+x, h1, h2 = (sympy.Function(name)(t) for name in ("x", "h1", "h2"))
 
 TRUE = {
-    "newton": ([u**2 / h1**3 - 1 / h1**2], h1),
+    "newton": ([u**2 / x**3 - 1 / x**2], x),
     "schrodinger": ([u * h1], h1**2),
     "pauli": ([(u + 1) * h1, (u - 1) * h2], h1**2 + h2**2),
     "dirac": ([(3.5 - u) * h2, (u - 1.5) * h1], h1**2 + h2**2),
@@ -21,10 +21,10 @@ def terms(expression: sympy.Expr) -> dict[sympy.Expr, float]:
 
 
 def has_true_terms(law: Law, system: str) -> bool:
-    """No term missing and none added. Mars's endless series may stop after its third harmonic."""
+    """No term missing and none added. For Copernicus, the Sun's angle and Mars's bearing."""
     found = [set(terms(equation.rhs)) for equation in law.equations + law.readout]
     if system == "copernicus":
-        series = [h2, *(sympy.sin(k * h1 - k * h2) for k in range(1, 49))]
-        return found[:-1] == [{1}, {1}, {h1}] and {*series[:4]} <= found[-1] <= {*series}
+        bearings = [term for term in found[-1] if isinstance(term, sympy.atan2)]
+        return found[:2] == [{1}, {1}] and [*map(len, (*found[2:], bearings))] == [1, 2, 1]
     equations, readout = TRUE[system]
     return found == [set(terms(side)) for side in (*equations, readout)]
