@@ -12,9 +12,11 @@ from latentlaw.discovery.ablation import Pending, Trained
 from latentlaw.discovery.baseline import DelayModel, forecast_error
 from latentlaw.discovery.preparation import Prepared, prepare
 from latentlaw.discovery.result import Discovery, Forecasts
+from latentlaw.discovery.trace import Trace
 from latentlaw.laws import search
 from latentlaw.laws.finding import Finding
 from latentlaw.laws.problem import Problem
+from latentlaw.laws.verdict import Judgement
 from latentlaw.support import provenance, workers
 from latentlaw.support.checks import require_integer
 
@@ -48,8 +50,10 @@ def _networks(data: Prepared, fits: Sequence["Fit"] | None, **how: Any) -> Train
 
 
 def _discovery(
-    data: Prepared, finding: Finding, seed: int, networks: Trained | Pending | None
+    data: Prepared, judgement: Judgement | None, seed: int, networks: Trained | Pending | None
 ) -> Discovery:
+    finding = Finding.of(judgement, data.names)
+    trace = Trace.of(judgement.leader if judgement and finding.best else None, data.runs)
     if isinstance(networks, Pending):
         networks = replace(networks, averaged=finding.verdict != "law")
     forecasts = None
@@ -58,7 +62,7 @@ def _discovery(
     origin = {"seed": seed, "data": data.digest(), "versions": provenance.versions()}
     angles = [data.names[1][j] for j in data.angles]
     return Discovery(
-        finding, networks, data.names, data.window, origin, forecasts, data.notes, angles
+        finding, networks, data.names, data.window, origin, forecasts, data.notes, angles, trace
     )
 
 
@@ -112,7 +116,7 @@ def discover(
         problem = replace(problem, offers=offering(terms, prepared.names))
     if progress and isinstance(data, Recording):
         print(data, flush=True)
-    return _discovery(prepared, Finding.of(search.search(problem), prepared.names), seed, networks)
+    return _discovery(prepared, search.search(problem), seed, networks)
 
 
 def fit_law(
@@ -143,4 +147,4 @@ def fit_law(
     with workers.one_thread():
         judgement = search.contest(problem, given.fitted(problem, form, start))
     networks = _networks(prepared, None, seed=seed, steps=3000, averaged=False)
-    return _discovery(prepared, Finding.of(judgement, prepared.names), seed, networks)
+    return _discovery(prepared, judgement, seed, networks)

@@ -11,14 +11,17 @@ from latentlaw.data.recording import Recording
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.discovery import forecasting
 from latentlaw.discovery.ablation import Pending, Trained
+from latentlaw.discovery.trace import Trace
 from latentlaw.laws.finding import Finding, describe
 from latentlaw.laws.law import Law
 from latentlaw.laws.verdict import Candidate
 from latentlaw.networks import dimension
-from latentlaw.support.tables import Table, figure
+from latentlaw.support.checks import require_integer
+from latentlaw.support.tables import Table, figure, rounded, with_error
 
 if TYPE_CHECKING:  # these are slow to import, and a law search does not need them
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from latentlaw.networks.averaging import Committee
 
@@ -31,6 +34,14 @@ class Forecasts(NamedTuple):
     context: int
     horizon: int
     errors: dict[str, list[float]]
+
+    @property
+    def caption(self) -> str:
+        return f"Test forecasts of {self.horizon} samples, after {self.context} of context"
+
+    def table(self, names: list[str]) -> Table:
+        rows = [[model, *(f"{e:.3g}" for e in row[:8])] for model, row in self.errors.items()]
+        return Table(["RMSE", *names[:8]], rows)
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +56,7 @@ class Discovery:
     forecasts: Forecasts | None  # for a long recording
     notes: list[str]  # on how the data were treated
     angles: list[str]
+    trace: Trace | None = None  # what `plot` draws; files from before version 0.3 have none
 
     @property
     def verdict(self) -> str:
@@ -130,11 +142,22 @@ class Discovery:
         whole = forecasting.extended(history, t, u)
         return self.model.predict(whole, len(history.t))[:, -np.size(t) :]
 
+    def outlook(self, recording: Recording, rows: int) -> "pd.DataFrame":
+        """A `forecast` for `rows` steps past a recording's end, with the controls held."""
+        import pandas as pd
+
+        require_integer("rows", rows, 1)
+        last = recording.runs[-1][-1]
+        t = recording.t[last] + recording.step * np.arange(1, rows + 1)
+        u = np.tile(recording.u[last], (rows, 1))
+        columns = [recording.time_name, *recording.names, *recording.control_names]
+        return pd.DataFrame(np.c_[t, self.forecast(recording, t, u[None])[0], u], columns=columns)
+
     def table(self, data: Data) -> "pd.DataFrame":
         """The concepts with one row for each sample, ready for `to_csv`."""
         import pandas as pd
 
-        from latentlaw.laws.symbols import text
+        from latentlaw.laws.symbols import labels
 
         h = self.concepts(data)
         if isinstance(data, Recording):
@@ -143,7 +166,7 @@ class Discovery:
             times = [data.t] * len(data)
         names = [f"h{j + 1}" for j in range(h.shape[2])]
         if isinstance(self.model, Law):
-            names = [*map(text, self.model.variables)]
+            names = labels(self.model.variables)
         frame = pd.DataFrame(
             np.vstack([h[k, : len(t)] for k, t in enumerate(times)]), columns=[*names]
         )
@@ -160,10 +183,18 @@ class Discovery:
     def constants(self, count: int | None = None) -> Table:
         """The fitted constants of the law, or else of the best candidate."""
         constants = self.finding.best.constants if self.finding.best else []
-        rows = [
-            [c.equation, c.term, f"{c.value:.7g}", f"{c.standard_error:.0e}"] for c in constants
-        ]
-        return Table(["equation for", "term", "constant", "standard error"], rows[:count])
+        rows = []
+        for equation, term, value, error in constants[:count]:
+            shown = rounded(error, error) if error else "-"
+            rows.append([equation or "-", term, rounded(value, error), shown])
+        return Table(["equation for", "term", "constant", "standard error"], rows)
+
+    def frequencies(self) -> Table:
+        """Those of turning angles, or of small motions about rest, in the data's unit of time."""
+        best = self.finding.best
+        pairs = zip(best.frequencies, best.frequency_errors, strict=True) if best else []
+        rows = [[with_error(f, e), with_error(1 / f, e / f / f)] for f, e in pairs if f]
+        return Table(["frequency", "period"], rows)
 
     def ranking(self, count: int | None = 8) -> Table:
         """The most probable candidates, each with why it is not the law."""
@@ -178,11 +209,26 @@ class Discovery:
     def __repr__(self) -> str:
         lines = self.finding.summary(self.names) + self.notes
         if self.forecasts:
-            context, horizon, errors = self.forecasts
-            rows = [[name, *(f"{e:.3g}" for e in values[:8])] for name, values in errors.items()]
-            lines.append(f"Test forecasts of {horizon} samples, after {context} of context:")
-            lines.append(str(Table(["RMSE", *self.names[1][:8]], rows)))
+            lines += [f"{self.forecasts.caption}:", str(self.forecasts.table(self.names[1]))]
         return "\n".join(lines)
+
+    def plot(self) -> "Figure":
+        """The data, the best fit with its prediction band, residuals and hidden variables."""
+        from latentlaw.discovery import plotting
+
+        return plotting.shown(self)
+
+    def report(self, path: str | Path) -> None:
+        """Write one HTML file that needs no other: the verdict, equations, constants and plots."""
+        from latentlaw.discovery import reporting
+
+        reporting.write_report(self, Path(path))
+
+    def export(self, folder: str | Path, **tables: "pd.DataFrame") -> list[Path]:
+        """Write the report, the equations as text and LaTeX, the constants and `tables` as CSV."""
+        from latentlaw.discovery import reporting
+
+        return reporting.export(self, Path(folder), tables)
 
     def save(self, path: str | Path) -> None:
         """Write everything atomically, without pickle; `latentlaw.load` reads it.

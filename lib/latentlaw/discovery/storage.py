@@ -1,6 +1,7 @@
 """Saved discoveries. Reading checks every field, and migrates those of earlier formats."""
 
 import math
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,20 +10,28 @@ import numpy as np
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.discovery.ablation import Pending, Trained
 from latentlaw.discovery.result import Discovery, Forecasts
+from latentlaw.discovery.trace import Trace
 from latentlaw.laws import stored as laws
 from latentlaw.laws.finding import VERDICTS, Finding
 from latentlaw.laws.stored import Stored
 from latentlaw.support import archive
 from latentlaw.support.checks import (
     checked_array,
+    checked_flag,
+    checked_list,
     checked_number,
     checked_text,
+    checked_texts,
     require_integer,
     restoring,
 )
 
 if TYPE_CHECKING:
     from latentlaw.networks.fit import Fit
+
+OUTDATED = (
+    "Version 0.2 or earlier chose this, by rules that let wrong laws through: discover again."
+)
 
 
 def _networks_to_dict(source: Trained | Pending | None) -> Stored | None:
@@ -44,21 +53,22 @@ def _networks_from_dict(stored: Stored | None, names: Any) -> Trained | Pending 
         losses = {int(n): checked_number("a loss", loss) for n, loss in stored["losses"].items()}
         if not (committee := Committee.from_dict(stored["networks"])).fits:
             raise ValueError("it has no networks")
-        return Trained(committee, losses, bool(stored["skilful"]))
+        if not losses:
+            raise ValueError("its networks have no losses")
+        return Trained(committee, losses, checked_flag("skilful", stored["skilful"]))
     t = checked_array("t", stored["t"], None)
     x = checked_array("x", stored["x"], None, len(t), len(names[1]), above=None)
+    u = checked_array("u", stored["u"], len(x), len(t), len(names[2]))
+    hold, averaged = (checked_flag(name, stored[name]) for name in ("hold", "averaged"))
     data = Trajectories(
-        t, x, checked_array("u", stored["u"], len(x), len(t), len(names[2])),
-        names=names[1] + names[2], mask=~np.isnan(x), hold=bool(stored["hold"]), time_name=names[0],
+        t, x, u, names=names[1] + names[2], mask=~np.isnan(x), hold=hold, time_name=names[0],
         split=np.where(stored["trains"], "train", "validation"),
     )  # fmt: skip
-    for name, least in (("seed", 0), ("steps", 1), ("context", 1))[
-        : 2 + bool(stored["context"] is not None)
-    ]:
-        require_integer(name, stored[name], least)
-    return Pending(
-        data, stored["context"], stored["seed"], stored["steps"], bool(stored["averaged"])
-    )
+    require_integer("seed", stored["seed"], 0)
+    require_integer("steps", stored["steps"], 1)
+    if stored["context"] is not None:
+        require_integer("context", stored["context"], 1)
+    return Pending(data, stored["context"], stored["seed"], stored["steps"], averaged)
 
 
 def save(found: Discovery, path: str | Path) -> None:
@@ -67,7 +77,9 @@ def save(found: Discovery, path: str | Path) -> None:
         "candidates": [*map(laws.candidate_to_dict, found.candidates)],
     }
     parts = {"kind": "discovery", "finding": finding, "sweep": _networks_to_dict(found.sweep)}
-    archive.write_archive(path, vars(found) | parts)
+    archive.write_archive(
+        path, vars(found) | parts | {"trace": found.trace and asdict(found.trace)}
+    )
 
 
 def _migrated(stored: Stored) -> Stored:
@@ -80,61 +92,69 @@ def _migrated(stored: Stored) -> Stored:
         "candidates": [*map(laws.migrated, stored["candidates"])],
         "rows": 0,
         "noise": {},
-        "remarks": [
-            "Version 0.2 or earlier chose this, by rules that let wrong laws through: run discover again."
-        ],
+        "remarks": [OUTDATED],
     }
     skilful = laws.misfit(stored["network_error"]) < laws.misfit(stored["trivial_error"]) / 2
     sweep = {"networks": stored["networks"], "losses": stored["losses"], "skilful": skilful}
     return stored | {"finding": finding, "sweep": sweep, "notes": [], "angles": []}
 
 
-def _texts(values: Any) -> list[str]:
-    return [checked_text("a note", value) for value in values]
+def _finding(stored: Stored, names: Any) -> Finding:
+    best = None if stored["best"] is None else laws.law_from_dict(stored["best"])
+    agreed = best.names == names if best else stored["verdict"] == "none"
+    if stored["verdict"] not in VERDICTS or not agreed:
+        raise ValueError("its verdict, its law and its names do not agree")
+    require_integer("rows", stored["rows"], 0)
+    sizes = len(names[1]), len(names[2])
+    return Finding(
+        stored["verdict"],
+        checked_text("reason", stored["reason"]),
+        best,
+        [laws.candidate_from_dict(candidate, *sizes) for candidate in stored["candidates"]],
+        stored["rows"],
+        {name: checked_number("the noise", level) for name, level in stored["noise"].items()},
+        checked_texts("the remarks", stored["remarks"]),
+    )
+
+
+def _forecasts(stored: Any, observed: int) -> Forecasts:
+    context, horizon, errors = stored
+    require_integer("context", context, 1)
+    require_integer("horizon", horizon, 1)
+    for row in errors.values():
+        if [*map(type, checked_list("a forecast's errors", row))] != [float] * observed:
+            raise ValueError("a forecast needs a number for each column's error")
+    return Forecasts(context, horizon, errors)
+
+
+def _provenance(stored: Stored) -> Stored:
+    require_integer("seed", stored["seed"], 0)
+    checked_texts("the versions and hashes", [stored["data"], *stored["versions"].values()])
+    return {name: stored[name] for name in ("seed", "data", "versions")}
 
 
 def _discovery(stored: Stored) -> Discovery:
-    names, found = laws.names_from(stored["names"]), stored["finding"]
-    sizes, best = (
-        (len(names[1]), len(names[2])),
-        found["best"] and laws.law_from_dict(found["best"]),
+    names, forecasts, trace = (
+        laws.names_from(stored["names"]),
+        stored["forecasts"],
+        stored.get("trace"),
     )
-    require_integer("rows", found["rows"], 0)
-    if found["verdict"] not in VERDICTS or (
-        best.names != names if best else found["verdict"] != "none"
-    ):
-        raise ValueError("its verdict, its law and its names do not agree")
-    finding = Finding(
-        found["verdict"],
-        checked_text("reason", found["reason"]),
-        best or None,
-        [laws.candidate_from_dict(candidate, *sizes) for candidate in found["candidates"]],
-        found["rows"],
-        {name: checked_number("the noise", level) for name, level in found["noise"].items()},
-        _texts(found["remarks"]),
+    finding, window = (
+        _finding(stored["finding"], names),
+        checked_array("window", stored["window"], None),
     )
-    forecasts = None
-    if stored["forecasts"] is not None:
-        context, horizon, errors = stored["forecasts"]
-        for name, value in (("context", context), ("horizon", horizon)):
-            require_integer(name, value, 1)
-        table = {
-            name: np.array(row, float).reshape(sizes[0]).tolist() for name, row in errors.items()
-        }
-        forecasts = Forecasts(context, horizon, table)
-    window = checked_array("window", stored["window"], None)
     if len(window) < 2 or np.diff(window).min() <= 0:
         raise ValueError("window must hold increasing times")
-    sweep, origin = _networks_from_dict(stored["sweep"], names), dict(stored["provenance"])
     return Discovery(
         finding,
-        sweep,
+        _networks_from_dict(stored["sweep"], names),
         names,
         window,
-        origin,
-        forecasts,
-        _texts(stored["notes"]),
-        _texts(stored["angles"]),
+        _provenance(stored["provenance"]),
+        None if forecasts is None else _forecasts(forecasts, len(names[1])),
+        checked_texts("the notes", stored["notes"]),
+        checked_texts("the angles", stored["angles"]),
+        None if trace is None else Trace.from_dict(trace, names, finding.best),
     )
 
 
@@ -145,5 +165,7 @@ def load(path: str | Path) -> "Discovery | Fit":
         from latentlaw.networks.fit import Fit
 
         return Fit.from_dict(stored)
+    if stored.get("kind") != "discovery":
+        raise ValueError(f"{Path(path).name} holds neither a discovery nor a fit")
     with restoring("discovery"):
         return _discovery(stored if stored["format"] > 2 else _migrated(stored))

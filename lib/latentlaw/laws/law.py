@@ -14,7 +14,7 @@ from latentlaw.laws.fitting import Fitted, quietly
 from latentlaw.laws.kernels.expressions import evaluate
 from latentlaw.laws.kernels.simulation import simulate, stage_controls
 from latentlaw.laws.observable import equilibria
-from latentlaw.laws.placement import Examples
+from latentlaw.laws.placement import Examples, replicas
 from latentlaw.laws.terms import Form
 from latentlaw.support.checks import require_integer
 from latentlaw.support.workers import one_thread
@@ -24,48 +24,54 @@ if TYPE_CHECKING:  # SymPy is slow to import, and a search does not need it
 
     from latentlaw.laws.symbols import Constant, Names, Symbols
 
+MOST_STEPS = 10**7
+"""Of the solver, along one trajectory. More suggest times in another unit, and fill the memory."""
+
 
 @dataclass(frozen=True, repr=False)
 class Law:
     """A closed form in the data's units. `error` is its RMS misfit, as a share of their spread.
 
     `frequencies` are those of turning angles, or of small motions at the mean control, in cycles
-    for each unit of time.
+    for each unit of time. `frequency_errors` holds their standard errors, or 0 where unknown.
     """
 
     kind: str
     form: Form
     error: float
     frequencies: list[float]
+    frequency_errors: list[float]
     standard_errors: np.ndarray  # of `form.vector`
     names: "Names"
     scales: Scales
     step: float  # the longest integration step
     examples: Examples
     phase: float = 0.0  # of a periodic drive in the first run, at time 0
+    phase_error: float = 0.0
     ranges: dict[str, list[float]] = field(default_factory=dict)  # measured, of each column
 
     @classmethod
     def of(cls, fitted: Fitted, errors: np.ndarray, names: "Names") -> "Law":
         form, record = fitted.form, fitted.record
         scales, examples = Scales.over(record.x, record.u, record.step), Examples.of(fitted)
-        rates = form.rates(fitted.h[0], record.u[0])
-        phases = [fitted.h[0, i] - rates[i] * record.t[0] for i in form.drives]
+        covariance = fitted.covariance
+        if covariance is None or len(covariance) != len(errors):  # of a mixture's signals
+            covariance = np.diag(errors**2)
+        phases = [*map(_phase, [fitted, *replicas(fitted)])] if form.drives else [0.0, 0.0]
         columns = zip(names[1] + names[2], np.c_[fitted.predicted, record.u].T, strict=True)
+        parts = record.parts.max() if len(record.dt) < 1e3 else np.quantile(record.parts, 0.99)
         return cls(
             fitted.kind,
             form,
             fitted.error,
-            _frequencies(form, examples.states, scales.u_mean),
+            *_frequencies(form, covariance, examples.states, scales.u_mean),
             errors,
             names,
             scales,
-            record.step
-            / max(
-                2, record.parts.max() if len(record.dt) < 1e3 else np.quantile(record.parts, 0.99)
-            ),
+            record.step / max(2, parts),
             examples,
-            float(sum(phases) % (2 * np.pi)),
+            phases[0] % (2 * np.pi),
+            float(np.std(phases[1:])),
             {name: [float(values.min()), float(values.max())] for name, values in columns},
         )
 
@@ -96,7 +102,10 @@ class Law:
     @property
     def constants(self) -> list["Constant"]:
         """Every fitted constant. The others define the variables, and have no error."""
-        return [*self._symbols.constants()]
+        from latentlaw.laws.symbols import Constant
+
+        phase = Constant("drive", f"phase {self._symbols.phase.name}", self.phase, self.phase_error)
+        return [*self._symbols.constants(), *[phase] * len(self.form.drives)]
 
     def __repr__(self) -> str:
         return "\n".join(self._symbols.lines())
@@ -142,6 +151,11 @@ class Law:
         self.scales.check(data)
         if context is not None:
             require_integer("context", context, 1)
+        if np.diff(data.t).max() / self.step * (len(data.t) - 1) > MOST_STEPS:
+            raise ValueError(
+                f"these times span {np.ptp(data.t):.3g}, too long for a law that moves in steps of "
+                f"{self.step:.3g}: are they in the unit in which it was found?"
+            )
         form, controls = self.form, stage_controls(data.t, data.u, data.hold, self.step)
         t, x, u, spread = (
             data.t[:context],
@@ -173,11 +187,32 @@ class Law:
         return (h + self.form.origin)[kept], self.form.rates(h, data.u)[kept]
 
 
+def _phase(fitted: Fitted) -> float:
+    form, record = fitted.form, fitted.record
+    at_zero = fitted.h[0] - form.rates(fitted.h[0], record.u[0]) * record.t[0]
+    return float(at_zero[form.drives].sum())
+
+
 @quietly
-def _frequencies(form: Form, visited: np.ndarray, u: np.ndarray) -> list[float]:
-    if form.turning:
-        return sorted((np.abs(form.rates(visited[0], u)) / (2 * np.pi)).tolist())
-    rest = np.r_[equilibria(form, visited[:: max(1, len(visited) // 24)], u), visited.mean(0)[None]]
-    slopes = evaluate(form.dynamics.at(form.vector), np.r_[rest[0], u][None], form.latents).by_state
-    turning = np.linalg.eigvals(np.nan_to_num(slopes[0], posinf=0, neginf=0)).imag / (2 * np.pi)
-    return sorted(turning[turning > 0].tolist())
+def _frequencies(
+    form: Form, covariance: np.ndarray, visited: np.ndarray, u: np.ndarray
+) -> tuple[list[float], list[float]]:
+    """Ascending, with the standard errors that the constants' `covariance` gives them."""
+    rest = equilibria(form, visited[:: max(1, len(visited) // 24)], u)
+    start = np.r_[rest, visited.mean(axis=0)[None]][0]
+
+    def at(vector: np.ndarray) -> np.ndarray:
+        h = start
+        for _ in range(1 + bool(len(rest))):  # the state of rest moves with the constants
+            f, slopes, _ = evaluate(form.dynamics.at(vector), np.r_[h, u][None], form.latents)
+            matrix = np.nan_to_num(slopes[0], posinf=0, neginf=0)
+            h = h - np.linalg.pinv(matrix) @ f[0]
+        return np.sort(abs(f[0]) if form.turning else np.linalg.eigvals(matrix).imag) / (2 * np.pi)
+
+    values, used = at(form.vector), np.unique(form.dynamics.constants)
+    nudges = 0.01 * np.sqrt(np.diag(covariance)[used]) + 1e-300
+    slopes = np.zeros((len(form.vector), len(values)))
+    for i, nudge in zip(used, nudges, strict=True):
+        slopes[i] = (at(form.vector + nudge * (np.arange(len(slopes)) == i)) - values) / nudge
+    errors = np.nan_to_num(np.sqrt(np.diag(slopes.T @ covariance @ slopes)), posinf=0)
+    return values[values > 0].tolist(), errors[values > 0].tolist()

@@ -109,6 +109,20 @@ def extended(fitted: Fitted, record: Record) -> Fitted:
 
 
 @quietly
+def replicas(fitted: Fitted, count: int = 24) -> list[Fitted]:
+    """The fit repeated on its own curve plus fresh noise: their scatter is its uncertainty."""
+    record, rng, found = fitted.record, np.random.default_rng(0), []
+    clean = np.where(record.known, fitted.predicted, np.nan)[record.samples]
+    ends = np.cumsum([len(run.t) for run in record.runs])[:-1]
+    sigma = fitted.noise.sigma * np.sqrt(fitted.noise.inflation)
+    for _ in range(count):
+        parts = np.split(clean + sigma * rng.normal(size=clean.shape), ends)
+        runs = [run._replace(x=x) for run, x in zip(record.runs, parts, strict=True)]
+        found.append(fitted.refit(2, record=Record(runs, record.hold, record.parts)))
+    return found
+
+
+@quietly
 def strays(fitted: Fitted) -> bool:
     """Whether true solutions leave the fitted states by more than the noise, within a few steps.
 

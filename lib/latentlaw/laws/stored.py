@@ -12,7 +12,15 @@ from latentlaw.laws.law import Law
 from latentlaw.laws.placement import Examples
 from latentlaw.laws.terms import Form, Term
 from latentlaw.laws.verdict import Candidate
-from latentlaw.support.checks import checked_array, checked_number, checked_text, require_integer
+from latentlaw.support.checks import (
+    checked_array,
+    checked_flag,
+    checked_list,
+    checked_number,
+    checked_text,
+    checked_texts,
+    require_integer,
+)
 
 MOST_VARIABLES, MOST_TERMS, DEEPEST, LARGEST_POWER = 1000, 10_000, 100, 100
 
@@ -45,11 +53,19 @@ def _expression(stored: Any, leaves: dict[str, int], depth: int = 0) -> Expressi
     if ARITY.get(name) != len(arguments) or depth > DEEPEST:
         raise ValueError("a term has an unknown operation, or is nested too deeply")
     parts = [_expression(argument, leaves, depth + 1) for argument in arguments]
-    if name == "pow" and not isinstance(parts[1], tuple):
-        real("a power", parts[1], LARGEST_POWER)
-    if name == "pow" and not _varies(parts[0]) and not _varies(parts[1]):
-        raise ValueError("a term holds a power of plain numbers")
+    if name not in ("add", "mul") and not any(map(_varies, parts)):
+        raise ValueError("a term holds a function of plain numbers")
+    real("a power", _degree((name, *parts)), LARGEST_POWER)
     return name, *parts
+
+
+def _degree(expression: Expression) -> float:
+    """Powers of powers multiply, and SymPy would work out every digit of a factor under them."""
+    if not isinstance(expression, tuple) or expression[0] not in ARITY:
+        return 1.0
+    name, *parts = expression
+    plain = name == "pow" and not _varies(parts[1])
+    return max(map(_degree, parts)) * (max(1, abs(real("a power", parts[1]))) if plain else 1)
 
 
 def _varies(expression: Expression) -> bool:
@@ -82,7 +98,7 @@ def form_from_dict(stored: Stored, observed: int, controls: int) -> Form:
             *(tuple(real("a constant", v) for v in values) for values in (inner, widths)),
         )
         coefficients[entry := (_index("a row", row, n + observed), term)] = real("a constant", c)
-        fixed |= {entry} if defining else set()
+        fixed |= {entry} if checked_flag("a term's mark", defining) else set()
     h0 = None if stored["h0"] is None else checked_array("h0", stored["h0"], n)
     labels = {_index("a label", i, n): checked_text("a label", s) for i, s in stored["labels"]}
     return Form(n, observed, coefficients, frozenset(fixed), h0, named, labels)
@@ -90,9 +106,9 @@ def form_from_dict(stored: Stored, observed: int, controls: int) -> Form:
 
 def names_from(stored: Any) -> tuple[str, list[str], list[str]]:
     time, observed, controls = stored
-    observed, controls = (
-        [checked_text("a name", n) for n in each] for each in (observed, controls)
-    )
+    observed, controls = (checked_texts("the names", each) for each in (observed, controls))
+    if len({*observed, *controls}) < len(observed + controls):
+        raise ValueError("two columns have one name")
     return checked_text("a name", time), observed, controls
 
 
@@ -135,17 +151,25 @@ def law_from_dict(stored: Stored) -> Law:
         raise ValueError("a law's scales or examples do not match its names")
     if not step > 1e-4 * scales.time:
         raise ValueError("a law's step is far shorter than its data's")
+    frequencies = [real("a frequency", f) for f in stored["frequencies"]]
+    errors = checked_list(
+        "frequency_errors", stored.get("frequency_errors", [0] * len(frequencies))
+    )
+    if len(errors) != len(frequencies):
+        raise ValueError("a law needs an error for each frequency")
     return Law(
         checked_text("kind", stored["kind"]),
         form,
         misfit(stored["error"]),
-        [real("a frequency", f) for f in stored["frequencies"]],
+        frequencies,
+        [checked_number("an error", error) for error in errors],
         _errors(stored, form),
         names,
         scales,
         step,
         Examples(t, states, x),
         real("phase", stored["phase"]),
+        checked_number("phase_error", stored.get("phase_error", 0)),
         {name: [real("a range", v) for v in (a, b)] for name, (a, b) in stored["ranges"].items()},
     )
 
@@ -160,7 +184,8 @@ def migrated(stored: Stored) -> Stored:
         shape = (trig, combination(real("a wave number", w) for w in wave)) if trig else None
         entries.append([row, powers, shape, (), (), c, fixed])
     h0, free = form["h0"] if form["h0"].ndim == 1 else None, sum(not e[-1] for e in entries)
-    errors = stored.get("standard_errors", [0.0] * free) + [0.0] * (0 if h0 is None else len(h0))
+    errors = [misfit(error) for error in stored.get("standard_errors", [0.0] * free)]
+    errors += [0.0] * (0 if h0 is None else len(h0))
     return stored | {
         "form": form | {"entries": entries, "h0": h0, "named": {}, "labels": []},
         "standard_errors": np.array(errors, float),

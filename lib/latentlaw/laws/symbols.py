@@ -1,6 +1,5 @@
 """A `Form` as SymPy equations in the user's names, and those as text or LaTeX with errors."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 from sympy.core.function import AppliedUndef
-from sympy.printing.latex import LatexPrinter
+from sympy.printing.latex import LatexPrinter, greek_letters_set
 from sympy.printing.str import StrPrinter
 
 from latentlaw.laws.kernels.expressions import Expression
 from latentlaw.laws.terms import Entry, Form, velocities
-from latentlaw.support.tables import latex_escape
+from latentlaw.support.tables import latex_escape, with_error
 
 Names = tuple[str, list[str], list[str]]
 """Of the time, the observations and the controls."""
@@ -30,24 +29,19 @@ class Constant(NamedTuple):
     standard_error: float
 
 
-def with_error(value: float, error: float) -> str:
-    """0.079(1) is 0.079 +- 0.001. An error that leaves four digits untouched is left out."""
-    if not 3e-5 * abs(value) < error < math.inf:
-        return f"{value:#.4g}".rstrip(".")
-    place = math.floor(math.log10(float(f"{error:.0e}")))
-    digit = round(error / 10.0**place)
-    if -7 < place <= 0:
-        return f"{value:.{-place}f}({digit})"
-    exponent = math.floor(math.log10(max(abs(value), error)))
-    return f"{value / 10.0**exponent:.{max(0, exponent - place)}f}({digit})e{exponent:+03d}"
-
-
 def _exact(number: float) -> sympy.Expr:
     """A number that defines a term, such as a power or the radians in a degree."""
     for unit in (sympy.Integer(1), sympy.Rational(1, 2), sympy.pi / 180, 180 / sympy.pi):
         if abs((times := number / float(unit)) - round(times)) < 1e-12 * abs(times) < 1e-6:
             return round(times) * unit
     return sympy.Float(number) if number else sympy.Integer(0)
+
+
+def phase_name(names: Names) -> str:
+    taken, name = {names[0], *names[1], *names[2]}, "phi"
+    while name in taken:
+        name += "0"
+    return name
 
 
 class Symbols:
@@ -59,7 +53,8 @@ class Symbols:
         self.errors = np.zeros(len(form.vector)) if errors is None else errors
         self.slots = [sympy.Dummy(f"!{i:03d}") for i in range(len(form.vector))]  # each one's size
         self.numbers = [-s if v < 0 else s for s, v in zip(self.slots, form.vector, strict=True)]
-        self.observed, self.phase = [*map(sympy.Symbol, observed)], sympy.Dummy("phi")
+        self.observed = [*map(sympy.Symbol, observed)]
+        self.phase = sympy.Dummy(phase_name(names))
         self.pairs = {
             i: j
             for i, j in velocities(form).items()
@@ -76,9 +71,7 @@ class Symbols:
         state |= {j: state[i].diff(self.time) for i, j in self.pairs.items()}
         self.variables = [state[i] for i in range(form.dimension)]
         self.z = [state[i] for i in range(form.latents)] + [*map(sympy.Symbol, controls)]
-        self.moved: dict[
-            sympy.Dummy, tuple[sympy.Expr, sympy.Expr]
-        ] = {}  # a variable less an offset
+        self.moved = dict[sympy.Dummy, tuple[sympy.Expr, sympy.Expr]]()  # a variable, its offset
         for i, (j, offset) in form.seen.items():
             if offset:
                 origin = sum(
@@ -118,7 +111,7 @@ class Symbols:
     def left(self, row: int) -> sympy.Expr:
         n = self.form.latents
         if row in self.form.drives:
-            return sympy.Symbol("omega")
+            return sympy.Symbol("drive")
         return self.variables[row].diff(self.time) if row < n else self.observed[row - n]
 
     @property
@@ -146,7 +139,7 @@ class Symbols:
     def _printer(self, shown: dict[sympy.Dummy, str], latex: bool = False) -> Any:
         printer = (_Latex if latex else _Text)(shown)
         for z, (x, origin) in self.moved.items():
-            shown[z] = f"({printer.doprint(x)} + {printer.doprint(-origin)})".replace("+ -", "- ")
+            shown[z] = f"({printer.doprint(x - origin)})"
         return printer
 
     def text(self, row: int, latex: bool = False) -> list[str]:
@@ -155,10 +148,12 @@ class Symbols:
         Terms that differ only in the controls are gathered, and a factor 1 beside one is left out.
         """
         shown, grouped = self._shown(), dict[sympy.Expr, sympy.Expr]()
-        for entry in sorted(
-            self._entries(row),
-            key=lambda e: (e[1].shape is not None, sum(map(abs, e[1].powers[: self.form.latents]))),
-        ):
+
+        def order(entry: Entry) -> tuple[bool, float, list[float]]:
+            powers = entry[1].powers[: self.form.latents]
+            return entry[1].shape is not None, sum(map(abs, powers)), [-p for p in powers]
+
+        for entry in sorted(self._entries(row), key=order):
             control, state = self.term(entry), sympy.Integer(1)
             if any(entry[1].powers[self.form.latents :]) or entry[1].expression != 1.0:
                 powers = (0.0,) * self.form.latents + entry[1].powers[self.form.latents :]
@@ -184,15 +179,17 @@ class Symbols:
 
     def constants(self) -> Iterator[Constant]:
         form, values = self.form, self.form.vector.tolist()
+        taken = {*map(text, [self.time, *self.observed, *self.z])}
+        spare = [letter for letter in "kmnpqrsabc" if letter not in taken]
         for i, name in enumerate(form.named):
             yield Constant("", name, values[i], float(self.errors[i]))
         for entry, place in form.places.items():
             own = place[entry not in form.fixed :]
-            letters = {self.slots[i]: letter for i, letter in zip(own, "kmnpq", strict=False)}
+            letters = {self.slots[i]: letter for i, letter in zip(own, spare, strict=False)}
             printer = self._printer(self._shown() | letters)
             left, term = (printer.doprint(e) for e in (self.left(entry[0]), self.term(entry)))
             for i in place:
-                label, value = term, values[i]
+                label, value = "angular frequency" if entry[0] in form.drives else term, values[i]
                 if i in own:
                     label, value = f"{letters.get(self.slots[i])} in {term}", abs(value)
                 yield Constant(left, label, value, float(self.errors[i]))
@@ -205,13 +202,26 @@ class _Primes:
         super().__init__()
         self.shown = shown
 
+    def _as_ordered_terms(self, total: sympy.Expr, order: str | None = None) -> list[sympy.Expr]:
+        """V + 1 and 3 - V: a constant comes last, unless a minus sign would then lead."""
+
+        def rank(term: sympy.Expr) -> tuple[bool, bool]:
+            constant = all(s.name.startswith("!") and s.is_Dummy for s in term.free_symbols)
+            return term.could_extract_minus_sign(), constant
+
+        return sorted(total.as_ordered_terms(), key=rank)
+
     def _print_Derivative(self, derivative: sympy.Derivative) -> str:
         return self._print(derivative.expr) + "'" * derivative.derivative_count  # type: ignore[attr-defined]
 
 
 class _Text(_Primes, StrPrinter):
     def _print_AppliedUndef(self, function: AppliedUndef) -> str:
-        return function.func.__name__
+        return self._print(sympy.Symbol(function.func.__name__))
+
+    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
+        """Brackets keep a name such as `a-b` from reading as arithmetic."""
+        return symbol.name if symbol.name.isidentifier() else f"[{' '.join(symbol.name.split())}]"
 
     def _print_Dummy(self, slot: sympy.Dummy) -> str:
         return self.shown.get(slot, slot.name)
@@ -232,18 +242,27 @@ class _Latex(_Primes, LatexPrinter):
 
     def _print_Dummy(self, slot: sympy.Dummy, **_: Any) -> str:
         if not slot.name.startswith("!"):
-            return self.shown.get(slot, r"\varphi")
+            return self.shown.get(slot) or self._print(sympy.Symbol(slot.name))
         mantissa, _e, exponent = self.shown[slot].partition("e")
         return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
 
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
-        if re.fullmatch(r"[A-Za-z]+(_?[0-9]+|_[A-Za-z]+)?", symbol.name):
+        """SymPy would read accents and fonts into longer names, and print `mbar` as a barred m."""
+        parts = re.fullmatch(r"([A-Za-z]+)(_?[0-9]+|_[A-Za-z])?", symbol.name)
+        if parts and (len(parts[1]) == 1 or parts[1].lower() in greek_letters_set):
             return super()._print_Symbol(symbol, style)
         return rf"\text{{{latex_escape(symbol.name)}}}"
 
 
 def text(expression: sympy.Expr) -> str:
     return _Text({}).doprint(expression)
+
+
+def labels(variables: Sequence[sympy.Expr]) -> list[str]:
+    """Variables as the headings of columns: a name as it is, with a prime for each derivative."""
+    functions = (next(iter(variable.atoms(AppliedUndef))) for variable in variables)
+    primes = ("'" * int(getattr(variable, "derivative_count", 0)) for variable in variables)
+    return [function.func.__name__ + each for function, each in zip(functions, primes, strict=True)]
 
 
 def aligned(equations: Sequence[list[str]]) -> str:

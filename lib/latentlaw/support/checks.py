@@ -11,7 +11,7 @@ import numpy as np
 
 def require_integer(name: str, value: object, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more; got {value!r}")
+        raise ValueError(f"{name} must be a whole number, {least} or more; got {value!r:.60}")
 
 
 def checked_array(
@@ -41,9 +41,25 @@ def checked_text(name: str, value: Any) -> str:
     return value
 
 
+def checked_list(name: str, value: Any) -> list[Any]:
+    if not isinstance(value, list | tuple):
+        raise ValueError(f"{name} is not a list")
+    return list(value)
+
+
+def checked_texts(name: str, value: Any) -> list[str]:
+    return [checked_text(f"one of {name}", item) for item in checked_list(name, value)]
+
+
+def checked_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"{name} is neither true nor false")
+    return value
+
+
 @contextmanager
 def restoring(what: str) -> Iterator[None]:
-    """Around code that rebuilds something from a file, whose every field may be missing or wrong."""
+    """Around code that rebuilds something from a file, in which any field may be wrong."""
     try:
         yield
     except KeyError as error:

@@ -1,20 +1,30 @@
-"""Small tables that show as Markdown in a notebook and as aligned text in a terminal."""
+"""Small tables in several formats, and numbers whose digits follow their errors."""
 
 import csv
+import html
 import io
+import math
 import re
 from dataclasses import dataclass
 
 _WORDS = {"\\": "backslash", "^": "asciicircum", "~": "asciitilde", "<": "less", ">": "greater"}
+_WORDS["|"] = "bar"
+_NUMBER = r"[+-]?\d+\.?\d*(e[+-]?\d+)?"
 
 
 def latex_escape(text: str) -> str:
     """Plain text, made safe for LaTeX's text mode."""
     return re.sub(
-        r"[\\^~<>{}$&#%_]",
+        r"[\\^~<>|{}$&#%_]",
         lambda found: rf"\text{_WORDS[c]}{{}}" if (c := found[0]) in _WORDS else f"\\{c}",
-        text,
+        re.sub(r"\s", " ", text),
     )
+
+
+def _inert(cell: str) -> str:
+    """An apostrophe before text that a spreadsheet would run as a formula."""
+    active = re.match(r"\s*[=+\-@].", cell, re.DOTALL) and not re.fullmatch(_NUMBER, cell)
+    return f"'{cell}" if active else cell
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,8 +50,16 @@ class Table:
 
     def csv(self) -> str:
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([self.header, *self.rows])
+        lines = (map(_inert, line) for line in [self.header, *self.rows])
+        csv.writer(text, lineterminator="\n").writerows(lines)
         return text.getvalue()
+
+    def html(self) -> str:
+        def line(cells: list[str], tag: str) -> str:
+            return f"<tr>{''.join(f'<{tag}>{html.escape(c)}</{tag}>' for c in cells)}</tr>\n"
+
+        body = "".join(line(cells, "td") for cells in self.rows)
+        return f"<table>\n{line(self.header, 'th')}{body}</table>"
 
     def latex(self) -> str:
         head, *body = (
@@ -56,3 +74,44 @@ def figure(value: float) -> str:
     if value < 1e-6:
         return "<1e-06"
     return f"{value:#.2g}" if 1e-3 <= value < 10 else f"{value:.1e}"
+
+
+def _place(error: float, digits: int) -> int:
+    """The power of ten of an error's last digit, once it is rounded to `digits`."""
+    return int(f"{error:.{digits - 1}e}".partition("e")[2]) - digits + 1
+
+
+def _plain(value: float, place: int) -> bool:
+    """Whether a number that ends at this power of ten reads well without an exponent."""
+    return place > -7 or abs(value) >= 1e-3
+
+
+def rounded(value: float, error: float) -> str:
+    """A plain number that ends at the second digit of its error; without one, at its fourth."""
+    if not 0 < error < math.inf:
+        return f"{value:#.4g}".rstrip(".")
+    place = _place(max(error, 1e-14 * abs(value)), 2)
+    if _plain(value, place + 1) and place <= 0:
+        return f"{value:z.{-place}f}"
+    return f"{value:.{max(0, _place(abs(value), 1) - place)}e}"
+
+
+def with_error(value: float, error: float) -> str:
+    """0.079(1) is 0.079 +- 0.001.
+
+    The error is left out of a round number that is known to a solver's precision, as in simulated
+    data, and where it lies beyond the eighth digit.
+    """
+    short, size = rounded(value, 0), abs(value)
+    if not error < math.inf:
+        return f"{short}(?)"
+    off = abs(float(f"{value:.3g}") - value)
+    if not error or (error < 3e-5 * size and off < max(3 * error, 5e-5 * size)):
+        return short
+    if error < 1e-8 * size:
+        return f"{value:.8g}"
+    digit = round(error / 10.0 ** (place := _place(error, 1)))
+    if _plain(value, place) and place <= 0:
+        return f"{value:z.{-place}f}({digit})"
+    exponent = _place(max(size, error), 1)
+    return f"{value / 10.0**exponent:z.{max(0, exponent - place)}f}({digit})e{exponent:+03d}"
