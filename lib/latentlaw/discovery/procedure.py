@@ -143,8 +143,7 @@ def fit_law(
     prepared = prepare(data, [angles] if isinstance(angles, str | int) else angles, seed)
     problem = Problem(prepared.runs, prepared.hold, seed, None, prepared.angles)
     form = given.form_of(equations, prepared.names)
-    start = {str(name): float(value) for name, value in (guess or {}).items()}
     with workers.one_thread():
-        judgement = search.contest(problem, given.fitted(problem, form, start))
+        judgement = search.contest(problem, given.fitted(problem, form, guess or {}))
     networks = _networks(prepared, None, seed=seed, steps=3000, averaged=False)
     return _discovery(prepared, judgement, seed, networks)

@@ -45,6 +45,12 @@ class Finding:
                 "The data fix neither the scale nor the zero of a hidden variable, and other "
                 "forms of it fit equally well."
             )
+        errors = zip(form.named.items(), candidates[0].standard_errors, strict=False)
+        if loose := [name for (name, value), error in errors if abs(value) < 2 * error]:
+            remarks.append(
+                f"Within two errors of zero: {', '.join(loose)}. Such a constant is not needed, "
+                "or the data fix it only together with another."
+            )
         if telling is not None:
             remarks.append(
                 f"A run from {_start(leader, telling, names)} would tell the first two apart."

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import sympy
@@ -51,18 +53,35 @@ def _converted(item: sympy.Basic, leaf: Leaf) -> Expression:
         return "atan2", _converted(item.args[0], leaf), 1.0
     if item.func not in OPERATIONS:
         raise ValueError(
-            f"{item.func.__name__} cannot be fitted; use {', '.join(FUNCTIONS)} or tan"
+            f"{item.func.__name__} cannot be fitted; use arithmetic, powers, exp, log, Abs, sign, "
+            "atan, atan2, and the circular and hyperbolic functions"
         )
     parts, name = [_converted(part, leaf) for part in item.args], OPERATIONS[item.func]
     return nested(name, parts, 0.0) if name in ("add", "mul") else (name, *parts)
 
 
-def _listed(items: object, kind: type, what: str) -> list:
+def _listed(items: object, kind: type, what: str, names: Names) -> list:
+    """A symbol that names a column becomes a function, so that a prime in it stays a letter."""
     found = list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
     for item in found:
         if not isinstance(item, kind):
             raise ValueError(f"{what} must be SymPy {kind.__name__} objects, not {item!r}")
-    return found
+    primed = (name for name in names[1] + names[2] if name.endswith("'"))
+    columns = {sympy.Symbol(name): sympy.Function(name)(sympy.Symbol(names[0])) for name in primed}
+    return [item.xreplace(columns) for item in found]
+
+
+def _explicit(equation: sympy.Eq, observed: list[str]) -> tuple[tuple[str, int], sympy.Expr]:
+    """What an equation gives: a derivative, a column, or else its one highest derivative."""
+    if (left := _named(equation.lhs)) and (left[1] or left[0] in observed):
+        return left, equation.rhs
+    zero = equation.lhs - equation.rhs
+    found = {item: _named(item) for item in zero.atoms(sympy.Derivative, sympy.Symbol)}
+    orders = {item: named for item, named in found.items() if named and named[1]}
+    top = [item for item in orders if orders[item][1] == max(k for _, k in orders.values())]
+    if len(top) != 1 or (slope := zero.diff(top[0])).has(top[0]):
+        raise ValueError(f"the left of {equation} must be a derivative, or one of {observed}")
+    return orders[top[0]], -zero.xreplace({top[0]: 0}) / slope
 
 
 def offering(terms: object, names: Names) -> Callable[[Form], list[Offer]]:
@@ -70,7 +89,7 @@ def offering(terms: object, names: Names) -> Callable[[Form], list[Offer]]:
 
     A symbol that names no column is a constant inside the term.
     """
-    (time, observed, controls), listed = names, _listed(terms, sympy.Expr, "terms")
+    (time, observed, controls), listed = names, _listed(terms, sympy.Expr, "terms", names)
 
     def offers(form: Form) -> Iterator[Offer]:
         places = {(observed[j], 0): i for i, (j, _) in form.seen.items()}
@@ -110,12 +129,14 @@ def offering(terms: object, names: Names) -> Callable[[Form], list[Offer]]:
 def form_of(equations: object, names: Names) -> Form:
     """Equations for derivatives, and for any columns that are not variables themselves."""
     (time, observed, controls), sides = names, dict[tuple[str, int], sympy.Expr]()
-    for equation in _listed(equations, sympy.Eq, "equations"):
-        if not (left := _named(equation.lhs)) or (not left[1] and left[0] not in observed):
-            raise ValueError(f"the left of {equation} must be a derivative, or one of {observed}")
+    varying = {time, *observed}
+    for equation in _listed(equations, sympy.Eq, "equations", names):
+        left, right = _explicit(equation, observed)
         if any(name == left[0] and bool(order) == bool(left[1]) for name, order in sides):
             raise ValueError(f"there are two equations for {left[0]}")
-        sides[left] = equation.rhs
+        sides[left] = right
+        for function in equation.atoms(AppliedUndef):
+            varying |= {function.func.__name__, *map(str, function.args)}
     states = [(name, k) for name, order in sides for k in range(order)]
     constants: dict[str, int] = {}
     n, size = len(states), len(states) + len(controls)
@@ -125,17 +146,25 @@ def form_of(equations: object, names: Names) -> Form:
             return "variable", states.index((name, order))
         if name in controls and not order:
             return "variable", n + controls.index(name)
-        if order or name in (time, *observed):
-            hint = "; record it as a control" * (name == time)
-            raise ValueError(f"{name}{chr(39) * order} has no equation of its own{hint}")
+        if order or name in varying:
+            raise ValueError(
+                f"{name}{chr(39) * order} varies, and has no equation of its own. "
+                "Give it one, or pass it as a control, as the time must be"
+            )
         return "constant", constants.setdefault(name, len(constants))
 
     def entry(row: int, key: tuple[str, int]) -> Entry:
         if key in states:
             return row, product(size, states.index(key))
         if key not in sides:
-            raise ValueError(f"the column {key[0]} is no variable of the equations, and has none")
-        return row, Term((0.0,) * size, _converted(sides[key], leaf))
+            raise ValueError(
+                f"no equation gives the column {key[0]!r}: name a variable so, or add an equation "
+                "with it on the left"
+            )
+        shape = _converted(sides[key], leaf)
+        if row < n and shape in [("variable", i) for i in range(n) if i != row + 1]:
+            shape = "mul", 1.0, shape  # a form takes the variable after a position for its velocity
+        return row, Term((0.0,) * size, shape)
 
     entries = [entry(i, (name, order + 1)) for i, (name, order) in enumerate(states)]
     entries += [entry(n + j, (name, 0)) for j, name in enumerate(observed)]
@@ -149,8 +178,14 @@ def form_of(equations: object, names: Names) -> Form:
 
 
 @quietly
-def fitted(problem: Problem, form: Form, guess: Mapping[str, float]) -> Fitted:
+def fitted(problem: Problem, form: Form, guess: Mapping[Any, float]) -> Fitted:
     """The best fit from `guess`, with the other constants at 1 and then at random scales."""
+    if not isinstance(guess, Mapping) or not all(
+        isinstance(value, Real | sympy.Number) and np.isfinite(float(value))
+        for value in guess.values()
+    ):
+        raise ValueError(f"guess must map constants to finite numbers; got {guess!r}")
+    guess = {str(name): float(value) for name, value in guess.items()}
     if unknown := set(guess) - set(form.named):
         raise ValueError(f"guess names {sorted(unknown)}, but the constants are {[*form.named]}")
     record, (ladder, noise), rng = problem.record, problem.smooth, problem.rng

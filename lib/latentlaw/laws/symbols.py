@@ -104,6 +104,8 @@ class Symbols:
                 return leaves[name][arguments[0]]
             if name == "logistic":
                 return 1 / (1 + sympy.exp(-build(arguments[0])))
+            if name == "atan2" and arguments[1] == 1.0:
+                return sympy.atan(build(arguments[0]))
             return FUNCTIONS[name](*map(build, arguments))
 
         return build(entry[1].expression)

@@ -100,7 +100,7 @@ def with_error(value: float, error: float) -> str:
     """0.079(1) is 0.079 +- 0.001.
 
     The error is left out of a round number that is known to a solver's precision, as in simulated
-    data, and where it lies beyond the eighth digit.
+    data, and where it lies beyond the tenth digit.
     """
     short, size = rounded(value, 0), abs(value)
     if not error < math.inf:
@@ -108,8 +108,8 @@ def with_error(value: float, error: float) -> str:
     off = abs(float(f"{value:.3g}") - value)
     if not error or (error < 3e-5 * size and off < max(3 * error, 5e-5 * size)):
         return short
-    if error < 1e-8 * size:
-        return f"{value:.8g}"
+    if error < 1e-10 * size:
+        return f"{value:.10g}"
     digit = round(error / 10.0 ** (place := _place(error, 1)))
     if _plain(value, place) and place <= 0:
         return f"{value:z.{-place}f}({digit})"
