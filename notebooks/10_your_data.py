@@ -9,131 +9,145 @@
 # %% [markdown]
 # # Your data: what law is in this recording?
 #
-# Point this notebook at a table of measurements, and name its columns:
+# This notebook reads a table of measurements, searches for the differential equation behind it, says
+# how far the data support that equation, and leaves a report. In JupyterLab:
 #
-#     papermill notebooks/10_your_data.ipynb out.ipynb -p path swing.csv -p time t -p observed x
+# 1. **Upload** your file beside this notebook, with the arrow above the file list.
+# 2. **Edit** the next cell: `path = "swing.csv"`, `time = "t"` and `observed = "angle"` are usually enough.
+# 3. Choose **Run ▸ Run All Cells**.
 #
-# It reports what it read, how many variables the motion needs, what they are, the law if one holds,
-# and a forecast on data kept back for testing. With no `path`, it makes its own file: one minute of
-# a pendulum, $x''=-9.81\sin x-0.05\,x'$, with noise on the angle and jitter on the clock.
+# Work in a copy (File ▸ Save Notebook As) to keep this one as it is. From a terminal:
+#
+#     papermill notebooks/10_your_data.ipynb out.ipynb -p path swing.csv -p time t -p observed angle
+#
+# With no `path` it makes its own file: one minute of a pendulum, $x''=-9.81\sin x-0.05\,x'$, with
+# noise on the angle and jitter on the clock. [Your data](../docs/your-data.md) explains each option.
 
 # %% tags=["parameters"]
-path: str = ""  # a CSV, TSV, whitespace or NPZ file
-time: str | int = "t"  # the column of times, by name or by position from 0
-observed: list[str | int] = ["x"]  # the measured columns
-control: list[str | int] = []  # columns that drive the system
-run: str | int | None = None  # a column that tells separate runs apart
-dt: float | None = None  # the interval between rows, in place of a time column
-rows: list[int] | None = None  # start and stop among the data rows, as in a Python slice
-decimal: str | None = None  # the decimal mark, if the file could be read both ways
-profile: str = "reference"  # reference loads data/ if there is no path; smoke is a quick trial
-seed: int = 0  # of the networks and the law search
-device: str = "auto"  # auto, cpu or cuda
-out: str = ""  # folder for figures, weights and results; by default under runs/custom
-
-# %%
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
-import latentlaw as ll
-import numpy as np
-from latentlaw.companion import plots
-from latentlaw.companion.notebook import Run
-from latentlaw.data.windows import cut
-from latentlaw.discovery.baseline import DelayModel
-from latentlaw.support import files
-from latentlaw.systems.toys import swing
-
-report = Run.of(globals())
-columns = {"observed": observed, "control": control, "run": run, "time": None if dt else time}
-with TemporaryDirectory() as scratch:
-    example = Path(scratch, "swing.csv")
-    np.savetxt(example, np.column_stack(swing()), "%.4f", ",", header="t,x", comments="")
-    recording = ll.read(path or example, dt=dt, rows=rows, decimal=decimal, **columns)
-windows = cut(recording)
-if path or rows or dt:
-    report = replace(report, source=f"{Path(path).stem}-{windows.data.digest()[:8]}")
-
-figure, axes = plots.stack(len(observed) + len(control), "The recording, and its split")
-plots.recording(axes, recording, windows)
-report.show(figure, "your_data")
+path: str = ""  # a CSV, TSV, text, XLSX or NPZ file; or a pattern such as "runs/*.csv"
+time: str = "t"  # the column of times, by name or by position from 0
+observed: list[str] = ["x"]  # the measured column, such as "angle", or a list of them
+control: list[str] = []  # columns that drive the system
+run: str = ""  # a column that tells separate runs apart
+varied: str = ""  # with several files, the name of a setting that differs between them
+values: list[float] = []  # that setting's value in each file, in the order of their names
+dt: float = 0.0  # the interval between rows, in place of a time column
+rows: list[int] = []  # start and stop among the data rows, as in a Python slice
+encoding: str = "utf-8"  # of a text file, such as "cp1252" or "utf-16"
+decimal: str = ""  # the decimal mark, if the file could be read both ways
+time_format: str = ""  # likewise for the times, such as "%M:%S"
+sheet: str = ""  # of a workbook, if several have these columns
+dimension: int = 0  # the number of variables, if you know it
+angles: list[str] = []  # observed columns that you know to be angles
+ahead: int = 0  # rows to forecast past the end; by default a fifth of the last run
+profile: str = "reference"  # smoke trains the networks only briefly, where they are needed at all
+seed: int = 0  # of the law search and the networks
+device: str = "auto"  # auto, cpu or cuda, for the networks
+out: str = ""  # folder for the report and the other files; by default under runs/custom
 
 # %% [markdown]
-# ## How many variables?
+# ## What was read?
 #
-# Networks with one to five latent variables learn to forecast each window from its first third.
-# Notebook 01's rule looks for the smallest size that is enough. If a law is found below, its number
-# of variables is the answer.
+# Look before you fit. If the record begins or ends with something other than the motion you mean,
+# such as a hand on the pendulum, cut that off with `rows`.
 
 # %%
-found = report.discover(recording, "your_data")
+import numpy as np
+from latentlaw.companion import own_data, plots
 
-figure, ax = plots.row(1, "The networks' ablation")
-ax.semilogy([*found.losses], [*found.losses.values()], "o-")
-ax.set(xlabel="latent dimension $n$", ylabel="validation loss", xticks=[*found.losses])
-report.show(figure, "your_data_ablation")
-print("Dimension:", found.dimension or "inconclusive")
+with own_data.briefly():
+    notebook, recording = own_data.opened(globals())
+
+names = [*recording.names[:4], *recording.control_names[:2]]
+columns = np.c_[recording.x[:, :4], recording.u[:, :2]]
+figure, axes = plots.stack(len(names), "The recording")
+for ax, name, column in zip(axes, names, columns.T, strict=True):
+    for part in recording.runs[:6]:
+        ax.plot(recording.t[part], column[part], ".", ms=3, rasterized=True)
+    ax.set(xlabel=plots.plain(recording.time_name), ylabel=plots.plain(name))
+notebook.show(figure, "your_data")
 
 # %% [markdown]
 # ## Which law?
 #
-# The law is in the file's own units. If none is printed, no closed form in the library was both short
-# and about as good as the alternatives, and the networks make the predictions.
+# The search takes seconds, once its code has been compiled on first use. It ends in one of four verdicts:
+#
+# | Verdict | Meaning |
+# | --- | --- |
+# | law | One equation explains the data, and no other comes close |
+# | ambiguous | Several fit, or the constants are loose. The summary may name a run that would settle it |
+# | approximation | The best equation follows the data, but its misfit is more than noise |
+# | none | No equation follows the data |
+#
+# Equations are in the file's own names and units. A prime is a derivative by time, and brackets hold
+# the standard error of the last digit. A long record keeps its end from the search, for a test
+# forecast. There a law should do at least as well as a linear model of the last few samples.
 
 # %%
-found.law or print("No closed form holds.")
+with own_data.briefly():
+    found = notebook.discover(recording, "your_data", dimension=dimension or None, angles=angles)
+found
+
+# %% [markdown]
+# The residuals, which are the data less the fit, should scatter at random and mostly inside the band.
+# A pattern in them is something that the equation lacks. A hidden variable is one that the equation
+# needs and the file does not hold, such as a velocity.
+
+# %%
+notebook.show(found.plot(), "your_data_fit")
 
 # %%
 found.constants()
+
+# %% [markdown]
+# These are the leading candidates, each with why it is not the law.
 
 # %%
 found.ranking(5)
 
 # %% [markdown]
-# ## Which concepts?
+# ## Take it away
 #
-# These are the model's variables along the first run. Those that are not in the file are its hidden
-# ones.
+# `report.html` is one file to send to a colleague. Beside it are the equations as text and as LaTeX,
+# the constants as CSV, and `found.zip` for `latentlaw.load`.
 
 # %%
-concepts = found.table(recording)
-first = concepts[concepts["run"] == 0]
-
-figure, axes = plots.stack(len(concepts.columns) - 2, "The concepts")
-for ax, name in zip(axes, concepts.columns[2:], strict=True):
-    ax.plot(first["time"], first[name], lw=1)
-    ax.set(xlabel=plots.plain(recording.time_name), ylabel=name)
-report.show(figure, "your_data_concepts")
+own_data.leave(notebook, found)
 
 # %% [markdown]
-# ## Does it forecast?
+# ## What comes next?
 #
-# Nothing so far used the end of the recording. Each model sees the first third of a test window, and
-# is scored on the rest. A discovery should do at least as well as a linear model of the last few
-# samples.
+# The forecast continues the last run, with any control held at its last value. An equation that fits
+# makes it. Where none does and the record is long enough, the networks of notebook 01 train now, which
+# takes minutes. `forecast.csv` holds the forecast, and `concepts.csv` the model's variables at each row.
 
 # %%
-test, context = windows.data.part("test")[:1], found.forecasts.context
-delay = DelayModel.fit(windows.data, context).predict(test, context)
-ours = found.predict(test, context)
+if found.verdict == "none" and found.networks is None:
+    print("No equation fits, and the record is too short for the networks: there is no forecast.")
+else:
+    last = recording.runs[-1]
+    with own_data.briefly():
+        forecast = found.outlook(recording, ahead or 1 + len(last) // 5)
+    recent, maker = last[-4 * len(forecast) :], "the networks"
+    if found.model is found.finding.best:
+        maker = "the law" if found.law else "the best candidate, which is not a law"
 
-figure, axes = plots.stack(len(observed), "The first test window")
-for j, (ax, name) in enumerate(zip(axes, recording.names, strict=True)):
-    ax.axvspan(0, test.t[context - 1], color="0.92", label="context")
-    ax.plot(test.t, test.x[0, :, j], "k.", ms=4, label="measured")
-    ax.plot(
-        test.t[context:], ours[0, context:, j], label="the law" if found.law else "the networks"
-    )
-    ax.plot(test.t[context:], delay[0, context:, j], "--", label="linear delay model")
-    ax.set(
-        xlabel=plots.plain(recording.time_name) + ", within the window", ylabel=plots.plain(name)
-    )
-axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4)
-report.show(figure, "your_data_forecast")
-found
+    figure, axes = plots.stack(len(recording.names[:4]), f"A forecast by {maker}")
+    for j, (ax, name) in enumerate(zip(axes, recording.names, strict=False)):
+        ax.plot(recording.t[recent], recording.x[recent, j], "k.", ms=3, label="measured")
+        ax.plot(forecast.iloc[:, 0], forecast.iloc[:, 1 + j], label="forecast")
+        ax.set(xlabel=plots.plain(recording.time_name), ylabel=plots.plain(name))
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    notebook.show(figure, "your_data_forecast")
+    own_data.leave(notebook, found, forecast=forecast, concepts=found.table(recording))
 
-# %%
-if report.trains:
-    files.write_text(report.folder / "concepts.csv", concepts.to_csv(index=False))
-    print(f"In {report.folder}: figures/, concepts.csv, and weights/your_data/law.zip for ll.load.")
+# %% [markdown]
+# ## If there is no law
+#
+# A wider range of motion, or a second run from another start, usually settles more than a longer
+# record of the same motion. The rules of thumb at the end of [notebook 11](11_robustness.ipynb) say how
+# much noise and how few data the method can bear. If you have a term or a whole equation in mind,
+# [`terms=` and `fit_law`](../docs/library.md#what-you-already-know) put it to the same test.
+
+# %% [markdown]
+# [← 09 The real sky](09_real_sky.ipynb) · [Contents](00_start.ipynb) · [11 Robustness →](11_robustness.ipynb)

@@ -16,8 +16,8 @@ from latentlaw.companion.notebook import Run
 from latentlaw.companion.parameters import changed
 from latentlaw.support import files, workers
 
-EXAMPLE = {"path": "", "dt": None, "rows": None}
-"""With these, the notebook for a reader's own data reads its example."""
+EXAMPLE = {"path": "", "dt": 0.0, "rows": [], "dimension": 0, "angles": []}
+"""With these, the notebook for a reader's own data reads its example, and knows nothing of it."""
 
 
 def require_defaults(source: Path, overridden: Collection[str] = ()) -> None:

@@ -19,7 +19,6 @@ from latentlaw.companion.robustness import summary
 from latentlaw.support import files
 from latentlaw.support.tables import Table, figure
 
-RECORDINGS = ("real_sky", "your_data")
 QUOTE = re.compile(r"<!--([\w.:]+)-->(?:(?!<!--).)*<!--/-->", re.DOTALL)
 
 
@@ -111,8 +110,8 @@ def copy(source: Path, target: Path) -> None:
 
 
 def publish_run(root: Path, out: Path) -> None:
-    """Make a finished run's weights, figures and results the committed ones."""
-    if missing := [name for name in (*CASES, *RECORDINGS) if not (out / "weights" / name).exists()]:
+    """Make a finished run's figures and results, and its cases' weights, the committed ones."""
+    if missing := [name for name in CASES if not (out / "weights" / name).exists()]:
         raise SystemExit(f"cannot publish: {out} has no results for {', '.join(missing)}")
     if len(origins := table1.origins(table1.gather(out))) > 1:
         raise SystemExit(
@@ -120,6 +119,8 @@ def publish_run(root: Path, out: Path) -> None:
         )
     update(root, files.read_json(out / "results.json"))
     copy(out / "figures", root / "figures")
-    copy(out / "weights", root / "data" / "weights")
-    for name in _files(root / "data" / "weights") - _files(out / "weights"):
+    weights = {name for name in _files(out / "weights") if name.parts[0] in CASES}
+    for name in weights:
+        files.write_bytes(root / "data" / "weights" / name, (out / "weights" / name).read_bytes())
+    for name in _files(root / "data" / "weights") - weights:
         (root / "data" / "weights" / name).unlink()

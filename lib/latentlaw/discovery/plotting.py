@@ -164,5 +164,5 @@ def shown(found: "Discovery") -> Figure:
     import matplotlib.pyplot as plt
 
     if found.trace is None:
-        raise ValueError("a file from version 0.2 or earlier holds no data to plot: discover again")
+        raise ValueError("this file is from an earlier version, and holds no data to plot")
     return draw(found, plt.figure(FigureClass=_Once))

@@ -104,6 +104,7 @@ def export(found: "Discovery", folder: Path, frames: Mapping[str, "pd.DataFrame"
     for name, text in ((name, table.csv()) for name, table in tables.items()):
         texts[f"{name}.csv"] = text if text.isascii() else mark + text
     write_report(found, folder / "report.html")
+    found.save(folder / "found.zip")
     for name, text in texts.items():
         files.write_text(folder / name, text)
-    return [folder / name for name in ("report.html", *texts)]
+    return [folder / name for name in ("report.html", *texts, "found.zip")]

@@ -225,7 +225,7 @@ class Discovery:
         reporting.write_report(self, Path(path))
 
     def export(self, folder: str | Path, **tables: "pd.DataFrame") -> list[Path]:
-        """Write the report, the equations as text and LaTeX, the constants and `tables` as CSV."""
+        """Write the report, the equations, the constants and `tables` as CSV, and `save` too."""
         from latentlaw.discovery import reporting
 
         return reporting.export(self, Path(folder), tables)
