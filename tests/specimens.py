@@ -36,7 +36,7 @@ def forced(seed=0):
 
 
 def ring():
-    t, angle = swing(rows=200, noise=0)
+    t, angle = swing(rows=80, noise=0)
     points = np.c_[3 + np.sin(angle), 1 - np.cos(angle)]
     return ll.Recording(t, points + np.random.default_rng(0).normal(0, 0.003, points.shape))
 
@@ -60,7 +60,8 @@ def chain_equations():
     return [sympy.Eq(a.diff(t), -fast * a), sympy.Eq(b.diff(t), a - slow * b)]
 
 
-def relaxing():
+def jerk():
+    """Three variables, of which one is recorded."""
     t = np.linspace(0, 60, 300)
     rate = lambda _, y: [y[1], y[2], -0.6 * y[2] - y[1] + y[0] - y[0] ** 2]  # noqa: E731
     return ll.Recording(t, solved(rate, [0.5, 0, 0], t, noise=0.002)[:, 0])
@@ -70,13 +71,13 @@ DATA = {
     "observable": pendulum,
     "short": growth,
     "linear": lambda: ll.simulate("schrodinger", count=12).data,
-    "angles": lambda: ll.simulate("copernicus", count=12).data,
+    "angles": lambda: ll.simulate("copernicus", count=12).data[:12],
     "driven": forced,
     "circle": ring,
     "mixture": sensors,
-    "hidden": relaxing,
+    "hidden": jerk,
     "given": chain,
-    "noise": lambda: ll.Recording(range(40), np.random.default_rng(0).normal(size=40)),
+    "walk": lambda: ll.Recording(range(120), np.random.default_rng(1).normal(size=120).cumsum()),
 }
 
 

@@ -5,12 +5,17 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from latentlaw.systems.toys import swing
 
 DISCOVER = """
 import latentlaw as ll
 print(ll.__file__)
-print(ll.discover(ll.simulate("schrodinger", count=64).data, steps=50).law)
+found = ll.discover(ll.read("swing.csv", time="t", observed="x"))
+found.report("swing.html")
+print(ll.discover(ll.simulate("schrodinger", count=64).data).law)
+print(ll.train(ll.simulate("toy", count=8).data, stages=[("adam", 1)], device="cpu"))
 """
 
 
@@ -21,14 +26,15 @@ def run(*command, **options):
 
 
 @pytest.fixture
-def clone(root, tmp_path):
+def clone(root, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     run("git", "clone", "--quiet", root, tmp_path / "a clone")
     return tmp_path / "a clone"
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_install_discovers_outside_the_checkout(route, root, clone, tmp_path):
+def test_an_install_goes_from_a_csv_to_a_report_outside_the_checkout(route, root, clone, tmp_path):
     """Only the declared dependencies are installed, at the lock file's versions."""
     run(sys.executable, "-m", "venv", tmp_path / "env")
     python, package = tmp_path / "env" / "bin" / "python", f"git+{clone.as_uri()}"
@@ -37,7 +43,11 @@ def test_an_install_discovers_outside_the_checkout(route, root, clone, tmp_path)
         (package,) = tmp_path.glob("*.whl")
     run(python, "-m", "pip", "install", "--no-compile", "-c", root / "requirements.lock", package)
     shutil.rmtree(clone)
+    np.savetxt(tmp_path / "swing.csv", np.c_[swing()], "%.4f", ",", header="t,x", comments="")
     printed = run(python, "-c", DISCOVER, cwd=tmp_path)
+    report = (tmp_path / "swing.html").read_text(encoding="utf-8")
+    assert all(text in report for text in ("A law holds", "*sin(x)", "data:image/png"))
+    assert "Fit(latent_dim=2" in printed
     assert str(tmp_path / "env") in printed and "h1'' = V*h1\nrho = h1**2" in printed
 
 

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,12 @@ def write_archive(path: str | Path, content: dict[str, Any]) -> None:
 
 def read_archive(path: str | Path) -> dict[str, Any]:
     """The inverse of `write_archive`. No size that the file claims is taken on trust."""
-    path = Path(path)
+    with suppress(MemoryError):  # raised below, once the traceback has let go of what was read
+        return _content(Path(path))
+    raise ValueError(f"{Path(path).name} is more than the memory holds")
+
+
+def _content(path: Path) -> dict[str, Any]:
     members = {member.filename: member for member in zipped.members(path, MOST_BYTES)}
     zipped.verify(path, [*members.values()])
     with zipped.parsing(path), zipfile.ZipFile(path) as archive:
