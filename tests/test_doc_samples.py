@@ -1,4 +1,4 @@
-"""The samples in the docs run, and so do those of version 0.2.0. Only their training is cut short."""
+"""The samples in the docs run, and so do those of version 0.2.0. Their training is cut short."""
 
 import re
 import sys

@@ -32,7 +32,7 @@ class Finding:
     def of(cls, judgement: Judgement | None, names: "Names") -> "Finding":
         if judgement is None:
             return cls("none", "no equation could be fitted", None, [])
-        verdict, reason, leader, candidates, telling = judgement
+        verdict, reason, leader, candidates, telling, treatment = judgement
         form, best, remarks = leader.form, None, _noise(leader, verdict)
         if any(row < form.latents for row, _ in form.coefficients):
             best = Law.of(leader, candidates[0].standard_errors, names)
@@ -55,6 +55,7 @@ class Finding:
             remarks.append(
                 f"A run from {_start(leader, telling, names)} would tell the first two apart."
             )
+        remarks += treatment
         levels = np.sqrt(np.mean(leader.noise.sigma**2, axis=0))
         noise = dict(zip(names[1], levels.tolist(), strict=True))
         return cls(verdict, reason, best, candidates, len(leader.record.samples), noise, remarks)
