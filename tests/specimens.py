@@ -36,7 +36,7 @@ def forced(seed=0):
 
 
 def ring():
-    t, angle = swing(rows=80, noise=0)
+    t, angle = swing(rows=140, noise=0)
     points = np.c_[3 + np.sin(angle), 1 - np.cos(angle)]
     return ll.Recording(t, points + np.random.default_rng(0).normal(0, 0.003, points.shape))
 
@@ -79,12 +79,14 @@ DATA = {
     "given": chain,
     "walk": lambda: ll.Recording(range(120), np.random.default_rng(1).normal(size=120).cumsum()),
 }
+DIMENSIONS = {"hidden": 3, "circle": 2, "linear": 2, "walk": 1}
+"""These shorten the searches."""
 
 
 @cache
 def specimen(name):
-    """The data, and the discovery. Its networks, if they are ever asked for, barely train."""
+    """The data, and the discovery."""
     data = DATA[name]()
     if name == "given":
         return data, ll.fit_law(chain_equations(), data, guess={"fast": 1.5, "slow": 0.2})
-    return data, ll.discover(data, steps=2, device="cpu", progress=False)
+    return data, ll.discover(data, dimension=DIMENSIONS.get(name), progress=False)

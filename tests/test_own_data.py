@@ -58,7 +58,7 @@ def test_a_law_is_left_as_files_and_no_network_trains(cells, tmp_path):
 def test_a_short_record_runs_to_the_end_with_or_without_a_law(cells, tmp_path, name):
     data = DATA[name]()
     np.savetxt("short.txt", np.c_[data.t, data.x])
-    found = run(cells, path="short.txt", time="0", observed=["1"], out="out")["found"]
+    found = run(cells, path="short.txt", time="0", observed=["1"], out="out", dimension=1)["found"]
     assert (tmp_path / "out/your_data/report.html").exists()
     assert (tmp_path / "out/your_data/forecast.csv").exists() == (found.verdict != "none")
 

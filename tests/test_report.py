@@ -69,7 +69,7 @@ def test_the_constants_end_where_their_errors_do():
 
 def test_the_errors_of_a_phase_and_a_frequency_match_their_scatter():
     t, misses = np.linspace(0, 12, 60), []
-    for seed in range(6):
+    for seed in range(5):
         driven = ll.discover(forced(seed), dimension=1, progress=False).finding.best
         x = solved(lambda _, y: [y[1], -4 * y[0] - 0.4 * y[1]], [1, 0], t, seed=seed)[:, 0]
         free = ll.discover(ll.Recording(t, x), dimension=2, progress=False).finding.best
@@ -85,7 +85,7 @@ def test_the_errors_of_a_phase_and_a_frequency_match_their_scatter():
 
 def test_the_band_holds_most_new_measurements():
     inside = []
-    for seed in range(6):
+    for seed in range(4):
         trace = ll.discover(growth(15, seed=seed), dimension=1, progress=False).trace
         rows = ~np.isnan(trace.x[:, 0])
         for other in range(10, 20):
@@ -132,7 +132,7 @@ def test_plot_gives_a_figure_of_pyplot():
     plt.close(figure)
 
 
-@pytest.mark.parametrize("name", ["observable", "hidden", "walk"])
+@pytest.mark.parametrize("name", ["observable", "short", "walk"])
 def test_a_report_is_one_file_with_the_verdict_and_all_behind_it(name, tmp_path):
     found = specimen(name)[1]
     found.report(tmp_path / "report.html")

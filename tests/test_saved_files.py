@@ -175,7 +175,7 @@ def test_a_term_that_no_search_could_give_is_refused(shape, monkeypatch):
 
 
 def test_column_names_are_never_evaluated():
-    t = np.linspace(0, 4, 20)
+    t = np.linspace(0, 1, 20)
     x = np.exp(-np.outer([1, 2, 3], t)).ravel()
     u, names = np.repeat([1, 2, 3], 20), [CODE, f"{CODE} or 2"]
     recording = ll.Recording(np.tile(t, 3), x, u, run=u, names=names, time_name=f"{CODE} or 1")

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.interpolate import make_interp_spline
@@ -144,7 +143,8 @@ def draw(found: "Discovery", figure: Figure) -> Figure:
     if fitted:
         keys = grid[0, 0].get_legend_handles_labels()
         legend = figure.legend(*keys, loc="outside lower center", ncols=3, frameon=False)
-        setp(legend.get_lines(), markersize=4, linewidth=1.2)
+        for key in legend.get_lines():
+            key.set(markersize=4, linewidth=1.2)
     return figure
 
 

@@ -17,7 +17,7 @@ RUNS, COLUMNS, CONTROLS, HIDDEN = 3, 4, 2, 4
 """The most that are shown of each."""
 
 COVERAGE = 0.95
-FEW = 300
+FEW = 100
 """With more observations than this, the fit's own uncertainty is small beside the noise."""
 
 

@@ -60,9 +60,10 @@ def _converted(item: sympy.Basic, leaf: Leaf) -> Expression:
     return nested(name, parts, 0.0) if name in ("add", "mul") else (name, *parts)
 
 
-def _listed(items: object, kind: type, what: str, names: Names) -> list:
+def _listed(items: Any, kind: type, what: str, names: Names) -> list:
     """A symbol that names a column becomes a function, so that a prime in it stays a letter."""
-    found = list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+    several = isinstance(items, Iterable) and not isinstance(items, str)
+    found = list(items) if several else [items]
     for item in found:
         if not isinstance(item, kind):
             raise ValueError(f"{what} must be SymPy {kind.__name__} objects, not {item!r}")

@@ -49,7 +49,8 @@ def _expression(stored: Any, leaves: dict[str, int], depth: int = 0) -> Expressi
         return real("a number in a term", stored)
     name, *arguments = stored
     if name in leaves:
-        return name, _index(name, *arguments, leaves[name])
+        (index,) = arguments
+        return name, _index(name, index, leaves[name])
     if ARITY.get(name) != len(arguments) or depth > DEEPEST:
         raise ValueError("a term has an unknown operation, or is nested too deeply")
     parts = [_expression(argument, leaves, depth + 1) for argument in arguments]

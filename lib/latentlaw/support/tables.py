@@ -105,8 +105,8 @@ def with_error(value: float, error: float) -> str:
     short, size = rounded(value, 0), abs(value)
     if not error < math.inf:
         return f"{short}(?)"
-    off = abs(float(f"{value:.3g}") - value)
-    if not error or (error < 3e-5 * size and off < max(3 * error, 5e-5 * size)):
+    whole = abs(float(f"{value:.3g}") - value) < 5e-5 * size
+    if not error or (whole and error < 3e-5 * size):
         return short
     if error < 1e-10 * size:
         return f"{value:.10g}"
