@@ -36,7 +36,7 @@ def forced(seed=0):
 
 
 def ring():
-    t, angle = swing(rows=140, noise=0)
+    t, angle = swing(rows=80, noise=0)
     points = np.c_[3 + np.sin(angle), 1 - np.cos(angle)]
     return ll.Recording(t, points + np.random.default_rng(0).normal(0, 0.003, points.shape))
 

@@ -36,7 +36,7 @@ class Finding:
         form, best, remarks = leader.form, None, _noise(leader, verdict)
         if any(row < form.latents for row, _ in form.coefficients):
             best = Law.of(leader, candidates[0].standard_errors, names)
-        if best and form.drives:
+        if best and form.drives and verdict != "none":
             phase = best.constants[-1]
             value = with_error(phase.value, phase.standard_error)
             remarks.append(f"No column records the drive. Its {phase.term} is {value}.")
