@@ -134,6 +134,14 @@ def test_a_noise_free_law_holds_no_term_for_the_solvers_error():
     assert str(ll.discover(data).law) == "x' = -u*x"
 
 
+def test_a_coarsely_sampled_oscillator_keeps_its_frequency():
+    times = 1.2 * np.arange(60)
+    circle = ll.Recording(times, np.c_[np.cos(times), np.sin(times)])
+    found = ll.discover(circle, progress=False)
+    assert found.verdict == "ambiguous"  # one circle cannot tell x from x r^2
+    assert found.approximation.frequencies == pytest.approx([1 / (2 * np.pi)], rel=2e-5)
+
+
 def test_every_terms_derivatives_match_finite_differences():
     z = np.random.default_rng(0).uniform(0.5, 2, (5, 3))
     offered = [term for term, _ in Library(z, 2, [0, 1]).whole()]

@@ -6,6 +6,7 @@ The measurements are those of Blakely, Eskridge and Corron, Chaos 17, 023112 (20
 
 import hashlib
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import latentlaw as ll
@@ -40,11 +41,10 @@ def recording(x, rows):
     return ll.Recording(np.arange(len(x))[rows] / 100, x[rows], names=["x"])
 
 
-def features(law, x, rows):
-    """1, x squared, and the law's variables, placed by x alone in one short window at a time."""
-    windows = x[rows].reshape(-1, 100, 1)
-    h = law.concepts(ll.Trajectories(np.arange(100) / 100, windows, names=["x"]))
-    return np.c_[np.ones(windows.size), x[rows] ** 2, np.nan_to_num(np.concatenate(h))]
+def features(found, x, rows):
+    """1, x squared, and the variables that `found` infers from x on these rows."""
+    h = found.concepts(recording(x, rows))[0]
+    return np.c_[np.ones(len(h)), x[rows] ** 2, np.nan_to_num(h)]
 
 
 def explained(design, z):
@@ -59,7 +59,9 @@ def attempt(x, z):
     facts = {"verdict": found.verdict, "seconds": round(time.process_time() - began, 1)}
     if (law := found.law or found.approximation) is None:
         return facts | {"text": "", "dimension": 0, "r2": 0.0, "met": False, "rebuilt": []}
-    rebuilt, r2 = explained([features(law, x, rows) for rows in (MAPPED, SCORED)], z)
+    rebuilt, r2 = explained(
+        [features(replace(found, sweep=None), x, rows) for rows in (MAPPED, SCORED)], z
+    )
     return facts | {
         "text": str(law),
         "dimension": law.dimension,

@@ -45,6 +45,7 @@ def prepare(data: Trajectories | Recording, angles: Sequence[str | int], seed: i
     if not isinstance(data, Trajectories | Recording):
         raise ValueError(f"data must be a Recording or Trajectories, not {type(data).__name__}")
     names = data.time_name, list(data.names), list(data.control_names)
+    angles = [angles] if isinstance(angles, str | int) else [*(angles or ())]
     for angle in angles:
         if angle not in (*data.names, *range(len(data.names))):
             raise ValueError(f"angles names {angle!r}, but the observed columns are {names[1]}")

@@ -106,7 +106,7 @@ def discover(
         from latentlaw.networks.devices import choose_device
 
         choose_device(device)
-    prepared = prepare(data, [angles] if isinstance(angles, str | int) else angles, seed)
+    prepared = prepare(data, angles, seed)
     how = {"device": device, "folder": folder, "executor": executor, "progress": progress}
     networks = _networks(prepared, fits, seed=seed, steps=steps, averaged=False, **how)
     problem = Problem(prepared.runs, prepared.hold, seed, dimension, prepared.angles)
@@ -140,7 +140,7 @@ def fit_law(
     from latentlaw.laws import given
 
     require_integer("seed", seed, 0)
-    prepared = prepare(data, [angles] if isinstance(angles, str | int) else angles, seed)
+    prepared = prepare(data, angles, seed)
     problem = Problem(prepared.runs, prepared.hold, seed, None, prepared.angles)
     form = given.form_of(equations, prepared.names)
     with workers.one_thread():

@@ -51,26 +51,38 @@ class Examples:
         covered = self.t <= elapsed[-1] * (1 + 1e-9)
         at = np.abs(self.t[covered, None] - elapsed).argmin(axis=1)
         h0 = self.states[nearest(x[:, at], weights[:, at], self.x[:, covered])]
-        lengths, n = horizons(len(t), 6), form.latents
+        lengths = horizons(len(t), 6)
         for i, (j, offset) in form.seen.items():
             h0[:, i] = np.where(weights[:, 0, j], x[:, 0, j] - offset, h0[:, i])
-        if form.turning and n == form.observed:  # each angle is its own best guess
+        if form.turning and form.latents == form.observed:  # each angle is its own best guess
             origins = x - np.outer(elapsed, form.rates(h0[0], u[0, 0]))
             h0 = np.sum(origins * weights, axis=1) / (weights.sum(axis=1) + 1e-300)
             lengths = lengths[-1:]
         nudges = 1e-7 * (self.states.std(axis=0) + 1e-3 * np.abs(h0).max(axis=0)) + 1e-100
         nudges[form.clocks] = nudges[form.clocks].clip(max=1e-6)
-        for length in lengths:
+
+        def fit(h0: np.ndarray, length: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """The states of these trajectories that match their first samples, and the misfits."""
             steps = controls.shape[1] // max(1, len(t) - 1) * (length - 1)
-            given = t[:length], np.ascontiguousarray(controls[:, :steps])
-            copies = u[:, :length].repeat(n + 1, axis=0)
+            given, part = (t[:length], controls[rows, :steps]), np.s_[rows, :length]
 
-            def predict(h: np.ndarray, given: tuple = given, u: np.ndarray = copies) -> np.ndarray:
-                return form.observations(simulate(form, h, *given), u)
+            def predict(h: np.ndarray) -> np.ndarray:
+                copies = u[part].repeat(len(h) // len(rows), axis=0)
+                return form.observations(simulate(form, h, *given), copies)
 
-            iterations = 15 if length == len(t) else 5
-            h0 = matched(h0, predict, x[:, :length], weights[:, :length], nudges, iterations)
-        return h0
+            h0 = matched(h0, predict, x[part], weights[part], nudges, 15 if length == len(t) else 5)
+            misfits = np.sum(((predict(h0) - x[part]) * weights[part]) ** 2, axis=(1, 2))
+            return h0, np.nan_to_num(misfits, nan=np.inf)
+
+        best = h0.copy()
+        for length in lengths:
+            best, misfits = fit(best, length, np.arange(len(h0)))
+        # A few samples may say nothing of a hidden variable, which then runs far away.
+        far = np.abs(best - h0) > np.ptp(self.states, axis=0)
+        if len(lengths) > 1 and len(rows := np.flatnonzero(far.any(axis=1))):
+            direct, others = fit(h0[rows], len(t), rows)
+            best[rows] = np.where((others < misfits[rows])[:, None], direct, best[rows])
+        return best
 
 
 @quietly

@@ -152,7 +152,7 @@ def conclude(problem: Problem, pools: Sequence[list[Fitted]]) -> Judgement | Non
     scores = [fitted.score for fitted in pool]
     if problem.whole is not problem.record and best.firm:
         pool, scores = _rescored(pool, problem.whole)
-    far = [(f, gap) for f, gap in far if f.form.family not in forms and f.score < np.inf]
+    far = [(f, gap) for f, gap in far if f.form.family not in forms and f.firm]
     scores += [min(scores) + gap for _, gap in far]
     return judge(pool + [f for f, _ in far], scores, problem.scatter)
 

@@ -99,7 +99,14 @@ class Proposer:
         """An offer with its constants, from the regression's coefficients."""
         term, inner = self.offers[g][0], slice(*self.firsts[g : g + 2])
         c = 2 * WIDTH * self.rates[row] * solution[0] / self.sizes[g]
-        if term.inner:
+        if term.inner and term.shape[0] == "log":  # linear in log k, so any step is exact
+            share = 1 - self.leaks[inner][0] * solution[1] / solution[0] / 3
+            move = np.clip(np.nan_to_num(solution[1] / solution[0] / 3 / share), -4, 4)
+            term, c = (
+                term._replace(inner=(float(term.inner[0] * np.exp(FACTOR * move)),)),
+                c * share,
+            )
+        elif term.inner:
             move = np.clip(np.nan_to_num(solution[1:] / solution[0] / 3), -0.4, 0.4)
             moved = np.where(
                 term.widths,

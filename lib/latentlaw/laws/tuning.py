@@ -51,11 +51,13 @@ def regridded(fitted: Fitted) -> Fitted:
     f, dt, u = form.rates(h, record.u), record.dt[:, None], record.middle_u
     middle = (h[:-1] + h[1:]) / 2 + dt / 8 * (f[:-1] - f[1:])
     between, ends = form.rates(middle, u), (np.s_[:-1], np.s_[1:])
-    quarters = sum(
+    early, late = (
         form.rates((h[end] + middle) / 2 + sign * dt / 16 * (f[end] - between), at)
         for end, sign, at in zip(ends, (1, -1), record.quarter_u, strict=True)
     )
-    errors = np.abs(dt / 12 * (f[:-1] + f[1:] + 6 * between - 4 * quarters))  # one step or two
+    better = (h[:-1] + h[1:]) / 2 + dt / 24 * (f[:-1] - f[1:] + 4 * (early - late))
+    quadrature = dt / 12 * (f[:-1] + f[1:] + 6 * between - 4 * (early + late))  # one step or two
+    errors = np.abs(quadrature + dt / 2 * (between - form.rates(better, u)))  # and the cubic's own
     share = np.min(np.sqrt(np.mean(fitted.noise.sigma**2, axis=0)) / record.spread)
     excess = np.nan_to_num(errors / (0.01 * share * h.std(axis=0))).max(axis=1)
     worst = np.bincount(record.owner[:-1], excess, len(record.parts))

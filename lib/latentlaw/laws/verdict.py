@@ -277,7 +277,6 @@ def judge(pool: Sequence[Fitted], scores: Sequence[float], noise: float) -> Judg
         if i != first:
             extra = fitted.complexity - leader.complexity
             why = "more complex" if extra > scores[i] - scores[first] - extra else "fits worse"
-            why = why if fitted.firm else "does not follow the motion"
         return Candidate(
             fitted.kind, fitted.form, standard_errors(fitted), fitted.error, shares[i], why
         )
