@@ -26,13 +26,16 @@ from latentlaw.networks.model import Loss
 from latentlaw.networks.settings import Settings, staged
 from latentlaw.networks.stages import Outcome
 from latentlaw.networks.training import Diverged
-from latentlaw.support import archive, files, workers
+from latentlaw.support import archive, files, first_use, workers
 from latentlaw.support.checks import require_integer
 
 SLICE = 15.0
 """The most seconds of training between checkpoints."""
 
-BAR = "training {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
+BAR = "training {percentage:3.0f}%|{bar}| {elapsed} gone"
+
+SETTLED = 0.05
+"""The share of the work before which starting workers and guides would swamp the time estimate."""
 
 
 class _Progress:
@@ -132,6 +135,24 @@ def _collect(group: list[_Progress], future: Future[list[Outcome]]) -> None:
         task.update(outcome)
 
 
+def _announce(tasks: list[_Progress], folder: str | Path | None) -> None:
+    """Say what is left of a saved sweep, and compile before the progress bar's clock starts."""
+    unfinished = [task for task in tasks if isinstance(task.outcome, dict)]
+    if folder:
+        finished, count = len(tasks) - len(unfinished), len(tasks)
+        begun = sum(bool(task.outcome) for task in unfinished)
+        cores = max(1, min(workers.cores(), len(unfinished)))
+        minutes = sum(task.left for task in unfinished) / cores / 60
+        work = f"Training {count} model{'s' * (count > 1)} from scratch"
+        if finished or begun:
+            work = f"Resuming with {finished} of {count} models finished, and {begun} begun"
+        work += f": about {minutes:.1f} minutes" * (minutes >= 0.1)
+        print(f"{work}. Checkpoints are in {folder}.", flush=True)
+    if compiled := [t.job for t in unfinished if t.job.fused and t.job.device != "cuda"]:
+        with first_use.announced("the training kernel"), workers.one_thread():
+            compiled[0].trainer()
+
+
 def train_all(
     jobs: Sequence[Job],
     *,
@@ -149,6 +170,8 @@ def train_all(
     tasks = [_Progress(job, folder) for job in jobs]
     if executor is None:
         _place(tasks)
+    if progress:
+        _announce(tasks, folder)
     waiting, total = _groups(tasks), sum(task.left for task in tasks)
     executors = _executors(waiting, executor)
     running: dict[Future[list[Outcome]], list[_Progress]] = {}
@@ -170,6 +193,7 @@ def train_all(
                 _collect(group := running.pop(future), future)
                 waiting[:0] = _groups(group)
                 bar.n = total - sum(task.left for task in tasks)
+                bar.bar_format = BAR + ", {remaining} left" * (bar.n >= SETTLED * total)
                 bar.refresh()
     failures = [task.outcome for task in tasks if isinstance(task.outcome, Diverged)]
     if failures and len(failures) == len(tasks):
