@@ -39,7 +39,11 @@ test)
 lab)
     shift
     cd "$root"
-    exec "$python" -m jupyterlab notebooks "$@"
+    # Lab's terminal gets this PATH, which its default login shell could reset.
+    PATH="$("$python" -c 'import sysconfig; print(sysconfig.get_path("scripts"))'):$PATH"
+    exec "$python" -m jupyterlab --LabApp.default_url=/lab/tree/notebooks/00_start.ipynb \
+        --ServerApp.terminado_settings="shell_command=${SHELL:-bash}" \
+        --ContentsManager.hide_globs={'[0-9][0-9]_*.py',jupytext.toml,__pycache__} "$@"
     ;;
 bench)
     shift
