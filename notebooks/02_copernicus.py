@@ -19,21 +19,23 @@ profile: str = "reference"  # reference loads data/; smoke, standard or paper tr
 seed: int = 0  # of the simulation, the networks and the law search
 device: str = "auto"  # auto, cpu or cuda
 out: str = ""  # folder for figures, weights and results; by default under runs/custom
-dimensions: list[int] | None = None  # latent sizes to compare, in place of Table 2's
-epochs: int | None = None  # for each model, in place of the profile's share
-beta: float | None = None  # weight of the KL term, in place of each recipe's
-learning_rate: float | None = None  # the first one, in place of each recipe's
-batch_size: int | None = None  # in place of Table 3's 64
+dimensions: list[int] = None  # latent sizes to compare, in place of Table 2's
+epochs: int = None  # for each model, in place of the profile's share
+beta: float = None  # weight of the KL term, in place of each recipe's
+learning_rate: float = None  # the first one, in place of each recipe's
+batch_size: int = None  # in place of Table 3's 64
 solver: str = "fused"  # fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
-trajectories: int | None = None  # training trajectories, in place of the paper's number
+trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
 
 # %%
 import numpy as np
+from IPython.display import display
 from latentlaw.companion import plots, sketches
 from latentlaw.companion.notebook import Run
-from latentlaw.companion.study import Study, prepare
+from latentlaw.companion.study import Study, finish, prepare
+from latentlaw.support.tables import Table
 from latentlaw.systems import copernicus
 
 run = Run.of(globals())
@@ -60,18 +62,33 @@ run.show(figure, "figure2a")
 #
 # There is one sighting a week for Copernicus's lifetime, 3,665 in all. We split the weeks first, and
 # then cut every 50-week window, so no test week is ever trained on. The encoder sees only a window's
-# first week.
+# first week. Here are those equations as code, checked against the data.
 
 # %%
+(T_e, T_m), R_e, R_m = copernicus.PERIODS, 1, copernicus.MARS_RADIUS
+
+
+def rate(phi_e, phi_m):
+    return -2 * np.pi / T_e, 2 * np.pi / T_m
+
+
+def observed(phi_e, phi_m):
+    across = R_m * np.sin(phi_m) + R_e * np.sin(phi_e)
+    along = R_m * np.cos(phi_m) - R_e * np.cos(phi_e)
+    return np.pi - phi_e, np.unwrap(np.arctan2(across, along))
+
+
+study.check(rate, study.test.truth.h[0, 0], observed)
 data
 
 # %% [markdown]
 # ## Train, or load
 #
-# With the parameters as they are, the next cell loads weights from `data/`. Change any training
-# parameter and it trains instead. The improved recipe drops the KL term and adds weight decay on the
-# field, which asks for the simplest motion that will do. It takes the best of four random
-# starts, by validation loss.
+# With the parameters as they are, the next cell loads trained networks. Change any training parameter,
+# and it trains instead. A *recipe* is a set of training settings, and the table lists them.
+#
+# Beside the paper's recipe stands our improved one. It drops the KL term, and adds weight decay on the
+# field, which asks for the simplest motion that will do. It takes the best of four random starts.
 
 # %%
 prepare(study)
@@ -80,7 +97,8 @@ study.settings()
 # %% [markdown]
 # ## How many concepts?
 #
-# One variable cannot follow two planets, and a third should add little. The rule is notebook 01's.
+# One variable cannot follow two planets, and a third should add little. The *ablation*
+# trains with each number $n$ of latents, and [notebook 01](01_method.ipynb)'s rule picks one.
 
 # %%
 figure, axes = plots.row(3, "Fig. 2(b). Loss for each latent dimension")
@@ -91,7 +109,8 @@ study.ablation()
 # %% [markdown]
 # ## Which concepts?
 #
-# If the latents are mixtures of the heliocentric angles, $h_j=a_j\varphi_e+b_j\varphi_m+c_j$, then
+# If the latents are mixtures of the *heliocentric* angles, those measured from the Sun,
+# $h_j=a_j\varphi_e+b_j\varphi_m+c_j$, then
 # each lies on a plane above them. As in the paper, we start the two planets on a $50\times50$ grid
 # of angles. Points are the improved recipe's latents, and sheets are the best planes.
 
@@ -126,44 +145,66 @@ run.show(figure, "figure2d")
 # %% [markdown]
 # ## Beyond the paper: the equation, written down
 #
-# Everything above is the reproduction. It needed the true variables to tell what the networks had
-# learned. The law search does not: it looks for the shortest closed form that predicts the
-# validation data at least as well as the networks. Here the networks only set that bar; the
-# angles and the harmonics are fitted to the observations.
+# We needed the true angles to tell what the networks had learned. The law search of
+# [notebook 01](01_method.ipynb) needs neither them nor the networks. Among its candidates are angles that
+# turn uniformly, seen directly or as the *bearing* of a point that rides on two circles.
 
 # %%
 found = study.discover()
-found.law or print("No closed form holds.")
-
-# %%
-found.ranking(5)
+print("Verdict:", found.verdict)
+found.law or found
 
 # %% [markdown]
-# Two angles turn uniformly, and Mars's apparent wandering is a series in their difference. For
-# circles, the $k$-th harmonic has amplitude $(R_e/R_m)^k/k$, so the first gives the ratio of the
-# orbits' radii. The series stops where the error falls below the search's resolution, or the noise.
+# Time is in days. Two angles turn at constant rates: the Sun's own, which is the Earth's seen from the
+# other end, and a hidden one, $h_1$, which is Mars's about the Sun. The $\operatorname{atan2}$ is the
+# bearing of Mars from the Earth, and the constant inside it is the ratio of the orbits' radii,
+# $R_e/R_m$. So angles alone have measured the solar system.
 
 # %%
-if found.law and found.law.kind == "angles":
-    periods = sorted(1 / frequency for frequency in found.law.frequencies)
-    waves = [abs(c.value) for c in found.law.constants if c.term.startswith("sin")]
-    print(f"Periods: {periods[0]:.3f} and {periods[1]:.3f} days; true: {copernicus.PERIODS}")
-    print(f"R_m / R_e: {1 / max(waves):.5f}; true: {copernicus.MARS_RADIUS}")
-    print(f"Harmonics kept: {len(waves)}")
+ratios = [c.value for c in found.law.constants if "in atan2" in c.term] if found.law else []
+if len(ratios) == 1:
+    year, mars_year = sorted(1 / frequency for frequency in found.law.frequencies)
+    rows = [
+        ["the Earth's year, in days", f"{year:.2f}", f"{T_e:.2f}"],
+        ["Mars's year, in days", f"{mars_year:.2f}", f"{T_m:.2f}"],
+        ["radius of Mars's orbit over the Earth's", f"{1 / ratios[0]:.4f}", f"{R_m / R_e:.4f}"],
+    ]
+    display(Table(["quantity", "from the law", "true"], rows))
 
 # %% [markdown]
 # ## Comparison with the paper
 #
-# $R_h$ and $R_f$ are the paper's measures, on test trajectories. The strict errors allow one affine
-# map for the whole trajectory, and report the worst true variable (see notebook 01). MISS marks a
-# figure above its target, or a dimension other than the paper's.
+# Lower is better, and all are on test trajectories. $R_h$ and $R_f$ are the paper's errors for the
+# concepts and the equation. The *strict* errors allow only one map to the true variables for all
+# moments; near 1, a true variable is missing or is held in curved coordinates.
 
 # %%
-study.save()
 study.comparison()
 
 # %% [markdown]
-# Those are the starts with the lowest validation loss. Here are all of them, on the same data.
+# Each recipe's row is for its *start*, or random initialisation, with the lowest validation loss.
+# Here is every start.
 
 # %%
 study.spread()
+
+# %% [markdown]
+# ## So, would it?
+#
+# Yes, if it is asked for the simplest motion. In the published run the improved recipe's latents are
+# mixtures of the two heliocentric angles, with a strict error of <!--cases.copernicus.recipes.improved.concept-->0.013<!--/-->, and they turn at constant rates.
+# The paper's recipe also needs just two variables, but keeps them in curved coordinates: its strict
+# error is <!--cases.copernicus.recipes.paper.concept-->0.77<!--/-->. The law search finds the two circles themselves, and their sizes.
+#
+# **Try it.** Put Jupiter in place of Mars, in a new cell. Does the law give its distance from the Sun?
+#
+# ```python
+# import latentlaw as ll
+# ll.discover(ll.simulate("copernicus", periods=(365.26, 4333), radius=5.2).data)
+# ```
+
+# %%
+finish(study)
+
+# %% [markdown]
+# [← 01 The method](01_method.ipynb) · [Contents](00_start.ipynb) · [03 Newton →](03_newton.ipynb)

@@ -17,21 +17,21 @@ profile: str = "reference"  # reference loads data/; smoke, standard or paper tr
 seed: int = 0  # of the simulation, the networks and the law search
 device: str = "auto"  # auto, cpu or cuda
 out: str = ""  # folder for figures, weights and results; by default under runs/custom
-dimensions: list[int] | None = None  # latent sizes to compare, in place of Table 2's
-epochs: int | None = None  # for each model, in place of the profile's share
-beta: float | None = None  # weight of the KL term, in place of each recipe's
-learning_rate: float | None = None  # the first one, in place of each recipe's
-batch_size: int | None = None  # in place of Table 3's 64
+dimensions: list[int] = None  # latent sizes to compare, in place of Table 2's
+epochs: int = None  # for each model, in place of the profile's share
+beta: float = None  # weight of the KL term, in place of each recipe's
+learning_rate: float = None  # the first one, in place of each recipe's
+batch_size: int = None  # in place of Table 3's 64
 solver: str = "fused"  # fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
-trajectories: int | None = None  # training trajectories, in place of the paper's number
+trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
 
 # %%
 import numpy as np
 from latentlaw.companion import plots, sketches
 from latentlaw.companion.notebook import Run
-from latentlaw.companion.study import Study, prepare
+from latentlaw.companion.study import Study, finish, prepare
 from latentlaw.systems import newton
 
 run = Run.of(globals())
@@ -54,21 +54,29 @@ run.show(figure, "figure3ab")
 #
 # $$\frac{d^2r}{dt^2}=\frac{r_0^2}{r^3}-\frac{1}{r^2},\qquad r(0)=r_0,\quad r'(0)=0 .$$
 #
-# $r_0$ is uniform between 1 and 3. It is both the encoder's input and the field's control. Each
-# trajectory has 100 samples, 0.2 apart.
+# $r_0$ is uniform between 1 and 3. It is the encoder's input, and also a *control*: a known input to
+# the field. Each trajectory has 100 samples, 0.2 apart. Here is the equation as code, checked
+# against the data.
+
 
 # %%
+def rate(r, velocity, r0):
+    return velocity, r0**2 / r**3 - 1 / r**2
+
+
+study.check(rate, [test.data.u[0, 0, 0], 0], lambda r, velocity: r)
 data
 
 # %% [markdown]
 # ## Train, or load
 #
-# With the parameters as they are, the next cell loads weights from `data/`. Change any training
-# parameter and it trains instead. Many curved coordinates predict $r$ equally well, and the paper's
-# loss has no reason to prefer straight ones. "Priors alone" adds a penalty on the decoder's
-# curvature. The improved recipe goes further, and uses a **guide**: its networks first imitate the
-# observation and its derivatives, and only then train on the paper's loss. So its straight
-# coordinates are chosen by that guide, and kept by training.
+# With the parameters as they are, the next cell loads trained networks. Change any training parameter,
+# and it trains instead. A *recipe* is a set of training settings, and the table lists them.
+#
+# Many curved coordinates predict $r$ equally well, and the paper's recipe has no reason to prefer
+# straight ones. **Priors alone** adds a penalty on the decoder's curvature. Our improved recipe goes
+# further, with a **guide**: its networks first imitate the observation and its derivatives, and only
+# then train on the paper's loss. So the guide chooses its coordinates, and training keeps them.
 
 # %%
 prepare(study)
@@ -77,7 +85,8 @@ study.settings()
 # %% [markdown]
 # ## How many concepts?
 #
-# One variable can describe an escape, but not an orbit that comes back. The rule is notebook 01's.
+# One variable can describe an escape, but not an orbit that comes back. The *ablation*
+# trains with each number $n$ of latents, and [notebook 01](01_method.ipynb)'s rule picks one.
 
 # %%
 figure, axes = plots.row(3, "Fig. 3(c). Loss for each latent dimension")
@@ -112,34 +121,50 @@ run.show(figure, "figure3e")
 # %% [markdown]
 # ## Beyond the paper: the equation, written down
 #
-# Everything above is the reproduction. It needed the true variables to tell what the networks had
-# learned. The law search does not: it looks for the shortest closed form that predicts the
-# validation data at least as well as the networks. It picks terms from a library of powers of $r$,
-# $r'$ and $r_0$, and sines, and refines their constants against the observations.
+# We needed the true velocity and force to tell what the networks had learned. The law search of
+# [notebook 01](01_method.ipynb) needs neither them nor the networks. It weighs sums of terms in $r$, $r'$
+# and $r_0$, among them powers, logarithms, exponentials and sines. Brackets hold the error of the
+# last digit.
 
 # %%
 found = study.discover()
-found.law or print("No closed form holds.")
-
-# %%
-found.ranking(5)
-
-# %%
-found.constants()
+print("Verdict:", found.verdict)
+found.law or found
 
 # %% [markdown]
 # ## Comparison with the paper
 #
-# $R_h$ and $R_f$ are the paper's measures, on test trajectories. The strict errors allow one affine
-# map for the whole trajectory, and report the worst true variable (see notebook 01). MISS marks a
-# figure above its target, or a dimension other than the paper's.
+# Lower is better, and all are on test trajectories. $R_h$ and $R_f$ are the paper's errors for the
+# concepts and the equation. The *strict* errors allow only one map to the true variables for all
+# moments; near 1, a true variable is missing or is held in curved coordinates.
 
 # %%
-study.save()
 study.comparison()
 
 # %% [markdown]
-# Those are the starts with the lowest validation loss. Here are all of them, on the same data.
+# Each recipe's row is for its *start*, or random initialisation, with the lowest validation loss.
+# Here is every start.
 
 # %%
 study.spread()
+
+# %% [markdown]
+# ## So, can they?
+#
+# Yes. Of all its terms the law search keeps two: an attraction that falls as the inverse square, and
+# the centrifugal one. The networks agree that one variable must be added to the distance. But in the
+# published run it is the velocity only with the guide, whose strict error is <!--cases.newton.recipes.improved.concept-->0.0019<!--/-->; the paper's
+# recipe, at <!--cases.newton.recipes.paper.concept-->0.57<!--/-->, bends its coordinates.
+#
+# **Try it.** Change the law of gravity, in a new cell. Does the search notice, or does it just like squares?
+#
+# ```python
+# import latentlaw as ll
+# ll.discover(ll.simulate("newton", exponent=2.5, count=100).data)
+# ```
+
+# %%
+finish(study)
+
+# %% [markdown]
+# [← 02 Copernicus](02_copernicus.ipynb) · [Contents](00_start.ipynb) · [04 Schrödinger →](04_schrodinger.ipynb)

@@ -18,20 +18,20 @@ profile: str = "reference"  # reference loads data/; smoke, standard or paper tr
 seed: int = 0  # of the simulation, the networks and the law search
 device: str = "auto"  # auto, cpu or cuda
 out: str = ""  # folder for figures, weights and results; by default under runs/custom
-dimensions: list[int] | None = None  # latent sizes to compare, in place of Table 2's
-epochs: int | None = None  # for each model, in place of the profile's share
-beta: float | None = None  # weight of the KL term, in place of each recipe's
-learning_rate: float | None = None  # the first one, in place of each recipe's
-batch_size: int | None = None  # in place of Table 3's 64
+dimensions: list[int] = None  # latent sizes to compare, in place of Table 2's
+epochs: int = None  # for each model, in place of the profile's share
+beta: float = None  # weight of the KL term, in place of each recipe's
+learning_rate: float = None  # the first one, in place of each recipe's
+batch_size: int = None  # in place of Table 3's 64
 solver: str = "fused"  # fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
-trajectories: int | None = None  # training trajectories, in place of the paper's number
+trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
 
 # %%
 from latentlaw.companion import plots
 from latentlaw.companion.notebook import Run
-from latentlaw.companion.study import Study, prepare
+from latentlaw.companion.study import Study, finish, prepare
 
 run = Run.of(globals())
 study = Study("schrodinger", run)
@@ -49,19 +49,28 @@ run.show(figure, "figure4a")
 # $$\psi''=V(x)\,\psi,\qquad\rho=\psi^2,\qquad\psi(0)=\psi'(0)=1 .$$
 #
 # Position plays the part of time. Each potential is a random sum of nine sines that stays between
-# $-3$ and $0$ (Appendix C), and each trajectory has 50 positions, 0.1 apart.
+# $-3$ and $0$ (Appendix C), and each trajectory has 50 positions, 0.1 apart. The potential is a *control*:
+# a known input to the field. Here is the equation as code, checked against the data.
+
 
 # %%
+def rate(psi, slope, V):
+    return slope, V * psi
+
+
+study.check(rate, [1, 1], lambda psi, slope: psi**2)
 data
 
 # %% [markdown]
 # ## Train, or load
 #
-# With the parameters as they are, the next cell loads weights from `data/`. Change any training
-# parameter and it trains instead. "Priors alone" penalises the field's curvature. The improved recipe
-# uses a **guide**: it first fits the simplest model of its size, with a field linear in $h$ and a
-# quadratic readout, has the networks imitate that, and only then trains them on the paper's loss.
-# The guide sees only densities and potentials, but it is the guide that finds the coordinates.
+# With the parameters as they are, the next cell loads trained networks. Change any training parameter,
+# and it trains instead. A *recipe* is a set of training settings, and the table lists them.
+#
+# **Priors alone** adds a penalty on the field's curvature to the paper's loss. Our improved recipe uses
+# a **guide**. It first fits the simplest model of its size, with a field linear in $h$ and a density
+# quadratic in $h$. The networks imitate that, and only then train on the paper's loss. The guide sees
+# only densities and potentials, but it is the guide that finds the coordinates.
 
 # %%
 prepare(study)
@@ -70,7 +79,8 @@ study.settings()
 # %% [markdown]
 # ## How many concepts?
 #
-# A second-order equation needs two numbers at each position. The rule is notebook 01's.
+# A second-order equation needs two numbers at each position. The *ablation*
+# trains with each number $n$ of latents, and [notebook 01](01_method.ipynb)'s rule picks one.
 
 # %%
 figure, axes = plots.row(3, "Fig. 4(b). Loss for each latent dimension")
@@ -104,34 +114,49 @@ run.show(figure, "figure4d")
 # %% [markdown]
 # ## Beyond the paper: the equation, written down
 #
-# Everything above is the reproduction. It needed the true variables to tell what the networks had
-# learned. The law search does not: it looks for the shortest closed form that predicts the
-# validation data at least as well as the networks. Here the networks only set that bar. The search
-# fits a linear field to the densities, and turns its basis until the fewest terms remain.
+# We needed the true wave function to tell what the networks had learned. The law search of
+# [notebook 01](01_method.ipynb) needs neither it nor the networks. When no equation in $\rho$ itself will
+# do, it proposes hidden variables $h$ with a linear field, and mixes them until the fewest terms remain.
 
 # %%
 found = study.discover()
-found.law or print("No closed form holds.")
-
-# %%
-found.ranking(5)
-
-# %%
-found.constants()
+print("Verdict:", found.verdict)
+found.law or found
 
 # %% [markdown]
 # ## Comparison with the paper
 #
-# $R_h$ and $R_f$ are the paper's measures, on test trajectories. The strict errors allow one affine
-# map for the whole trajectory, and report the worst true variable (see notebook 01). MISS marks a
-# figure above its target, or a dimension other than the paper's.
+# Lower is better, and all are on test trajectories. $R_h$ and $R_f$ are the paper's errors for the
+# concepts and the equation. The *strict* errors allow only one map to the true variables for all
+# moments; near 1, a true variable is missing or is held in curved coordinates.
 
 # %%
-study.save()
 study.comparison()
 
 # %% [markdown]
-# Those are the starts with the lowest validation loss. Here are all of them, on the same data.
+# Each recipe's row is for its *start*, or random initialisation, with the lowest validation loss.
+# Here is every start.
 
 # %%
 study.spread()
+
+# %% [markdown]
+# ## So, is there?
+#
+# Yes. The law's hidden variable $h_1$ obeys Schrödinger's equation, and the density is its square: it is
+# the wave function. In the published run the networks hold it too, with a strict error of <!--cases.schrodinger.recipes.improved.concept-->0.0013<!--/--> after
+# the guide, and <!--cases.schrodinger.recipes.priors.concept-->0.085<!--/--> with priors alone. The paper's recipe finds that two variables are needed,
+# but at <!--cases.schrodinger.recipes.paper.concept-->0.96<!--/--> they are not mixtures of $\psi$ and $\psi'$.
+#
+# **Try it.** Add 5% noise to the densities, in a new cell. How much more can the search take?
+#
+# ```python
+# import latentlaw as ll
+# ll.discover(ll.simulate("schrodinger", count=100, noise=0.05).data)
+# ```
+
+# %%
+finish(study)
+
+# %% [markdown]
+# [← 03 Newton](03_newton.ipynb) · [Contents](00_start.ipynb) · [05 Pauli →](05_pauli.ipynb)

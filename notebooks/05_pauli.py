@@ -18,20 +18,20 @@ profile: str = "reference"  # reference loads data/; smoke, standard or paper tr
 seed: int = 0  # of the simulation, the networks and the law search
 device: str = "auto"  # auto, cpu or cuda
 out: str = ""  # folder for figures, weights and results; by default under runs/custom
-dimensions: list[int] | None = None  # latent sizes to compare, in place of Table 2's
-epochs: int | None = None  # for each model, in place of the profile's share
-beta: float | None = None  # weight of the KL term, in place of each recipe's
-learning_rate: float | None = None  # the first one, in place of each recipe's
-batch_size: int | None = None  # in place of Table 3's 64
+dimensions: list[int] = None  # latent sizes to compare, in place of Table 2's
+epochs: int = None  # for each model, in place of the profile's share
+beta: float = None  # weight of the KL term, in place of each recipe's
+learning_rate: float = None  # the first one, in place of each recipe's
+batch_size: int = None  # in place of Table 3's 64
 solver: str = "fused"  # fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
-trajectories: int | None = None  # training trajectories, in place of the paper's number
+trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
 
 # %%
 from latentlaw.companion import plots, sketches
 from latentlaw.companion.notebook import Run
-from latentlaw.companion.study import Study, prepare
+from latentlaw.companion.study import Study, finish, prepare
 
 run = Run.of(globals())
 study = Study("pauli", run)
@@ -52,17 +52,28 @@ run.show(figure, "figure5ab")
 # Both components and their slopes start at 1. The potentials stay between $-2$ and $-1.5$, and each
 # trajectory has 100 positions, 0.1 apart. So narrow a range makes the trajectories alike, and that
 # is the trap: a model that merely keeps time, and replays the average density, is nearly right.
+# Here are the equations as code, checked against the data.
 
 # %%
+B = 1
+
+
+def rate(psi1, slope1, psi2, slope2, V):
+    return slope1, (V + B) * psi1, slope2, (V - B) * psi2
+
+
+study.check(rate, [1, 1, 1, 1], lambda psi1, slope1, psi2, slope2: psi1**2 + psi2**2)
 data
 
 # %% [markdown]
 # ## Train, or load
 #
-# With the parameters as they are, the next cell loads weights from `data/`. Change any training
-# parameter and it trains instead. "Priors alone" penalises the field's curvature and grows the
-# horizon. The improved recipe uses the same **guide** as for Schrödinger: its networks first imitate
-# the best model with a field linear in $h$ and a quadratic readout. The guide sees only densities
+# With the parameters as they are, the next cell loads trained networks. Change any training parameter,
+# and it trains instead. A *recipe* is a set of training settings, and the table lists them.
+#
+# **Priors alone** adds a penalty on the field's curvature, and learns the start of each trajectory
+# first. Our improved recipe uses the same **guide** as for Schrödinger: its networks first imitate the
+# best model with a field linear in $h$ and a density quadratic in $h$. The guide sees only densities
 # and potentials, but it is the guide, and not gradient descent, that escapes the trap.
 
 # %%
@@ -72,7 +83,8 @@ study.settings()
 # %% [markdown]
 # ## How many concepts?
 #
-# Two second-order equations need four numbers. The rule is notebook 01's.
+# Two second-order equations need four numbers. The *ablation*
+# trains with each number $n$ of latents, and [notebook 01](01_method.ipynb)'s rule picks one.
 
 # %%
 figure, axes = plots.row(3, "Fig. 5(c). Loss for each latent dimension")
@@ -85,9 +97,9 @@ study.ablation()
 #
 # Four dimensions cannot be drawn, so the paper plots how far the latents are from mixtures of
 # $\psi_1,\psi_1',\psi_2,\psi_2'$, and the field from mixtures of their derivatives, averaged over the
-# first $m$ positions. Read these curves with the strict errors in the last table: a model can do
-# well here with a strict error near 1, which means that its latents are not mixtures of the wave
-# functions. They may still hold them in curved coordinates; see the smooth error in `docs/results.md`.
+# first $m$ positions. Read these curves with the strict errors further down. A model can do well here
+# with a strict error near 1, which means that its latents are not mixtures of the wave functions. They
+# may still hold them in curved coordinates; [notebook 07](07_table1.ipynb) measures that.
 
 # %%
 figure, axes = plots.row(2, "Fig. 5(d, e). The paper's two errors")
@@ -100,38 +112,60 @@ run.show(figure, "figure5de")
 # %% [markdown]
 # ## Beyond the paper: the equation, written down
 #
-# Everything above is the reproduction. It needed the true variables to tell what the networks had
-# learned. The law search does not: it looks for the shortest closed form that predicts the
-# validation data at least as well as the networks. Here the networks only set that bar. The search
-# fits a linear field to the densities, splits it into blocks that do not drive each other, and turns
-# each block until the fewest terms remain.
+# We needed the true wave functions to tell what the networks had learned. The law search of
+# [notebook 01](01_method.ipynb) needs neither them nor the networks. It proposes hidden variables $h$ with a
+# linear field, splits them into blocks that do not drive each other, and mixes each block until the
+# fewest terms remain. Brackets hold the error of the last digit.
 
 # %%
 found = study.discover()
-found.ranking(5)
+print("Verdict:", found.verdict)
+found.law or found
+
+# %% [markdown]
+# There are two waves, in potentials that are shifted up and down by the same amount, and the density
+# is the sum of their squares. Here they are as they come out, with no map fitted to the truth.
 
 # %%
-found.constants()
+if found.law and found.law.dimension == 4:
+    figure, axes = plots.row(2, "The two spin components, from one density")
+    plots.recovered(axes, test, found.law.concepts(test.data)[..., ::2], ["h_1", "h_2"])
+    run.show(figure, "pauli_separated")
 
 # %% [markdown]
 # ## Comparison with the paper
 #
-# $R_h$ and $R_f$ are the paper's measures, on test trajectories. The strict errors allow one affine
-# map for the whole trajectory, and report the worst true variable (see notebook 01). MISS marks a
-# figure above its target, or a dimension other than the paper's.
+# Lower is better, and all are on test trajectories. $R_h$ and $R_f$ are the paper's errors for the
+# concepts and the equation. The *strict* errors allow only one map to the true variables for all
+# moments; near 1, a true variable is missing or is held in curved coordinates.
 
 # %%
-study.save()
 study.comparison()
 
 # %% [markdown]
-# Those are the starts with the lowest validation loss. Here are all of them, on the same data.
+# Each recipe's row is for its *start*, or random initialisation, with the lowest validation loss.
+# Here is every start.
 
 # %%
 study.spread()
 
 # %% [markdown]
-# From densities and potentials alone:
+# ## So, can it?
+#
+# Yes. One stripe is enough to show that there are two components, and the law search separates them
+# and measures the field that splits them. The networks find four variables too. In the published run
+# these are mixtures of the wave functions only after the guide, with a strict error of <!--cases.pauli.recipes.improved.concept-->0.0055<!--/-->. Priors
+# alone meet the paper's $R_h$ with a strict error of <!--cases.pauli.recipes.priors.concept-->0.95<!--/-->, which shows how lenient $R_h$ is here.
+#
+# **Try it.** Weaken the magnetic field, in a new cell. How weak can it be before the two components look like one?
+#
+# ```python
+# import latentlaw as ll
+# ll.discover(ll.simulate("pauli", field=0.3, count=100).data)
+# ```
 
 # %%
-found.law or print("No closed form holds.")
+finish(study)
+
+# %% [markdown]
+# [← 04 Schrödinger](04_schrodinger.ipynb) · [Contents](00_start.ipynb) · [06 Second order →](06_second_order.ipynb)

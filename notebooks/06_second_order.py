@@ -22,21 +22,23 @@ profile: str = "reference"  # reference loads data/; smoke, standard or paper tr
 seed: int = 0  # of the simulation, the networks and the law search
 device: str = "auto"  # auto, cpu or cuda
 out: str = ""  # folder for figures, weights and results; by default under runs/custom
-epochs: int | None = None  # for each model, in place of the profile's share
-beta: float | None = None  # weight of the KL term, in place of each recipe's
-learning_rate: float | None = None  # the first one, in place of each recipe's
-batch_size: int | None = None  # in place of Table 3's 64
+epochs: int = None  # for each model, in place of the profile's share
+beta: float = None  # weight of the KL term, in place of each recipe's
+learning_rate: float = None  # the first one, in place of each recipe's
+batch_size: int = None  # in place of Table 3's 64
 solver: str = "fused"  # fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
-trajectories: int | None = None  # training trajectories, in place of the paper's number
+trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
 
 # %%
 import numpy as np
+import torch
 from latentlaw.companion import plots, table1
 from latentlaw.companion.notebook import Run
 from latentlaw.companion.paper import CASES
-from latentlaw.companion.study import Study, prepare
+from latentlaw.companion.study import Study, finish, prepare
+from latentlaw.networks.model import Field
 from latentlaw.support.tables import Table
 from latentlaw.support.tables import figure as number
 
@@ -51,11 +53,32 @@ for ax, study, label in zip(axes, studies, ("$r$", r"$\rho$", r"$\rho$"), strict
 run.show(figure, "second_order_data")
 
 # %% [markdown]
+# ## The field
+#
+# The data are those of notebooks 03 to 05. Only the field changes, and this is all there is to it. We
+# check the code below against the library's, on Pauli's two pairs.
+
+
+# %%
+def second_order(networks, h, V):
+    """h holds (h1, h2, h3, h4, ...): each position is followed by its velocity."""
+    rates = []
+    for velocity, f in zip(h[1::2], networks, strict=True):
+        rates += [velocity, f(torch.cat([h, V]))[0]]
+    return torch.stack(rates)
+
+
+field, state, V = Field(latents=4, controls=1, width=16, order=2), torch.rand(4), torch.rand(1)
+print("It is the library's field:", second_order(field.nets, state, V).allclose(field(state, V)))
+
+# %% [markdown]
 # ## Train, or load
 #
-# With the parameters as they are, the next cell loads weights from `data/`. Change any training
-# parameter and it trains instead. The recipes are those of notebooks 03 to 05, with second-order
-# fields. Pauli has two pairs, with a separate network for each, and its own row in Table 3.
+# With the parameters as they are, the next cell loads trained networks. Change any training parameter,
+# and it trains instead. A *recipe* is a set of training settings, and the table lists them.
+#
+# The paper's recipe and our improved one are those of notebooks 03 to 05, with second-order fields. The
+# table is Pauli's, which has two pairs, a network for each, and its own row in the paper's Table 3.
 
 # %%
 prepare(*studies)
@@ -128,32 +151,37 @@ def verdict(scores):
 
 
 rows = [[s.case.title, verdict(s.scores["paper"]), verdict(s.scores["improved"])] for s in studies]
-Table(["mixing", "paper's recipe", "improved recipe"], rows)
-
-# %% [markdown]
-# ## Beyond the paper: Pauli, separated
-#
-# The law search adds what the networks lack: a preference for the basis with the fewest terms, and
-# for blocks that do not drive each other. Its variables are drawn below as they come out, with no
-# map fitted to the truth.
-
-# %%
-law = pauli.discover().law
-law or print("No closed form holds.")
-
-# %%
-if law and law.dimension == 4:
-    figure, axes = plots.row(2, "The two spin components, from one density")
-    plots.recovered(axes, pauli.test, law.concepts(pauli.test.data)[..., ::2], ["h_1", "h_2"])
-    run.show(figure, "pauli_separated")
-    print("Mixing:", number(pauli.results()["law"]["mixing"]))
+Table(["system", "mixing with the paper's recipe", "mixing with the improved recipe"], rows)
 
 # %% [markdown]
 # ## Comparison with the paper
 #
-# Table 1 has no second-order rows, so MISS here is judged against the first-order ones.
+# Table 1 has no second-order rows, so the targets here are the first-order ones. The *strict* errors
+# allow only one map to the true variables for all moments; near 1, a true variable is missing or is
+# held in curved coordinates.
 
 # %%
-for study in studies:
-    study.save()
 table1.details({study.name: study.results() for study in studies})
+
+# %% [markdown]
+# ## So, can they?
+#
+# Where there is one pair, yes. In the published run Schrödinger's $h_1$ becomes the wave function, with
+# a mixing of <!--cases.schrodinger2.recipes.paper.mixing-->0.035<!--/--> even by the paper's recipe. Newton's becomes the distance, but only with the
+# improved recipe (<!--cases.newton2.recipes.improved.mixing-->0.0052<!--/-->, against <!--cases.newton2.recipes.paper.mixing-->0.92<!--/-->). Pauli's two pairs stay mixed (<!--cases.pauli2.recipes.improved.mixing-->0.29<!--/-->). To separate them
+# takes a preference for the equation with the fewest terms, which the law search in
+# [notebook 05](05_pauli.ipynb) has.
+#
+# **Try it.** See which true variables each of Pauli's latents follows, in a new cell. Rows are latents,
+# and columns are $\psi_1,\psi_1',\psi_2,\psi_2'$.
+#
+# ```python
+# from latentlaw.systems.scoring import correlations
+# correlations(pauli.fit().concepts(pauli.test.data), pauli.test.truth.h).round(2)
+# ```
+
+# %%
+finish(*studies)
+
+# %% [markdown]
+# [← 05 Pauli](05_pauli.ipynb) · [Contents](00_start.ipynb) · [07 Table 1 →](07_table1.ipynb)

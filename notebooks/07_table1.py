@@ -12,6 +12,9 @@
 # The paper sums up each system with two numbers, $R_h$ for the concepts and $R_f$ for the equation.
 # Here they stand beside our run of the paper's recipe, our improved recipe and the closed-form law,
 # all scored on test trajectories.
+#
+# **We reproduce the paper's numbers of concepts with its own recipe, but its Table 1 only with our
+# improved recipe, and the closed-form laws beat both.** The next cell counts that up for this run.
 
 # %% tags=["parameters"]
 profile: str = "reference"  # reference loads data/, unless out holds a run's results
@@ -20,9 +23,12 @@ device: str = "auto"  # auto, cpu or cuda
 out: str = ""  # the folder that the other notebooks wrote to
 
 # %%
+import textwrap
+
 from latentlaw.companion import plots, table1
 from latentlaw.companion.notebook import Run
 from latentlaw.support import files
+from latentlaw.support.tables import Table
 
 run = Run.of(globals()).as_trained()
 if run.trains:
@@ -31,20 +37,26 @@ if run.trains:
 else:
     results = run.published()["cases"]
     print("From data/results.json. Each system's notebook recomputes its rows from the weights.")
+print(textwrap.fill(table1.reproduced(results), 100))
+if run.caveat:
+    print(run.caveat)
 table1.table1(results)
 
 # %% [markdown]
-# MISS marks a network's figure above the paper's, or a law's above $2\times10^{-4}$. Second-order rows
-# are judged against their system's first-order figures. Dirac is not in the paper.
+# Each cell is $R_h$ / $R_f$, and lower is better. MISS marks a network's figure above the paper's,
+# or a law's above $2\times10^{-4}$. Second-order rows are
+# judged against their system's first-order figures. Dirac is not in the paper.
 #
-# For Newton, Schrödinger, Pauli and Dirac the improved recipe starts from a guide, which chooses the
-# coordinates before the networks train. "Priors alone" shows how far we get without one.
+# For Newton, Schrödinger, Pauli and Dirac the improved recipe starts from a *guide*, a simpler model
+# that chooses the coordinates before the networks train. *Priors alone*, below, shows how far
+# penalties on curvature get without one.
 #
 # ## The stricter view
 #
 # The paper's measure refits its linear map at every position. The strict one allows a single map,
-# and reports the worst true variable; near 1, that variable is missing. Our target for the concepts
-# is 0.05, or 0.15 for Pauli. Large marks are the starts with the lowest validation loss, and ticks
+# and reports the worst true variable; near 1, that variable is missing, or it is held in curved
+# coordinates. Our target for the concepts is 0.05, or 0.15 for Pauli. A *start* is one random
+# initialisation of the networks. Large marks are those with the lowest validation loss, and ticks
 # are the others.
 
 # %%
@@ -54,13 +66,40 @@ run.show(figure, "table1_measures")
 table1.details(results)
 
 # %% [markdown]
+# ## Missing, or only curved?
+#
+# The *smooth* error is the strict one after any smooth map, in place of a linear one. If it is small,
+# the latents hold the whole state, however bent. Two controls show what is too easy: networks that
+# were never trained, and a clock, whose one latent is the time. This table is always of the published
+# networks; `ll.score(fit, experiment).smooth` measures your own.
+
+# %%
+smooth = run.published()["bench_smooth"]
+Table(smooth["header"], smooth["rows"])
+
+# %% [markdown]
+# So a large strict error often means curved coordinates: for Copernicus and Pauli the paper's recipe
+# beats both controls at every start. For Schrödinger some starts do no better than the controls, and
+# there the wave function does seem to be missing.
+#
 # ## How much is luck?
 #
-# Each first-order recipe is trained from several seeds of the networks, on the same data. The last
-# column counts the seeds that meet Table 1 and the strict target at once.
+# Each first-order recipe is trained from several starts, on the same data. The last column counts
+# those that meet Table 1 and the strict target at once.
 
 # %%
 table1.spread(results)
+
+# %% [markdown]
+# ## So, how close?
+#
+# The paper's networks can hold the right concepts, to better than its Table 1. But as we read its
+# recipe, gradient descent alone does not lead them there: it settles on curved coordinates that
+# predict just as well. The paper leaves several choices open, and [Departures](../docs/departures.md)
+# lists ours, so a miss may be ours and not the authors'.
+#
+# **Try it.** In a terminal, `./run_all.sh --only newton --seed 1` trains Newton's row again, on other
+# data and for a shorter time. Which of the misses stay?
 
 # %%
 if run.folder:
@@ -68,3 +107,7 @@ if run.folder:
 if run.trains:
     header = {"profile": run.profile_name, "seed": run.seed}
     files.write_json(run.folder / "results.json", header | {"cases": results})
+run.finish()
+
+# %% [markdown]
+# [← 06 Second order](06_second_order.ipynb) · [Contents](00_start.ipynb) · [08 Dirac →](08_dirac.ipynb)

@@ -10,7 +10,8 @@
 # # Dirac: can a density give away a spinor, and a mass?
 #
 # The paper ends by naming the Dirac equation as the next thing to try. Its stationary form in one
-# dimension couples the two real components of a spinor, at first order:
+# dimension couples the two real components $u$ and $v$ of a *spinor*, a wave function with two parts,
+# at first order. With energy $E$, mass $m$ and a potential $V(x)$,
 #
 # $$u'=(E-V+m)\,v,\qquad v'=-(E-V-m)\,u,\qquad\rho=u^2+v^2 .$$
 #
@@ -21,21 +22,21 @@ profile: str = "reference"  # reference loads data/; smoke, standard or paper tr
 seed: int = 0  # of the simulation, the networks and the law search
 device: str = "auto"  # auto, cpu or cuda
 out: str = ""  # folder for figures, weights and results; by default under runs/custom
-dimensions: list[int] | None = None  # latent sizes to compare, in place of 1 to 3
-epochs: int | None = None  # for each model, in place of the profile's share
-beta: float | None = None  # weight of the KL term, in place of each recipe's
-learning_rate: float | None = None  # the first one, in place of each recipe's
-batch_size: int | None = None  # in place of Table 3's 64
+dimensions: list[int] = None  # latent sizes to compare, in place of 1 to 3
+epochs: int = None  # for each model, in place of the profile's share
+beta: float = None  # weight of the KL term, in place of each recipe's
+learning_rate: float = None  # the first one, in place of each recipe's
+batch_size: int = None  # in place of Table 3's 64
 solver: str = "fused"  # fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
-trajectories: int | None = None  # training trajectories, in place of the paper's number
+trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
 
 # %%
 import sympy
 from latentlaw.companion import plots
 from latentlaw.companion.notebook import Run
-from latentlaw.companion.study import Study, prepare
+from latentlaw.companion.study import Study, finish, prepare
 
 run = Run.of(globals())
 study = Study("dirac", run)
@@ -49,17 +50,27 @@ run.show(figure, "dirac_data")
 # ## The data
 #
 # $E=2.5$ and $m=1$, both components start at 1, and the potentials are Appendix C's sums of sines,
-# between $-1$ and $1$.
+# between $-1$ and $1$. Here are the equations as code, checked against the data.
 
 # %%
+E, m = 2.5, 1
+
+
+def rate(u, v, V):
+    return (E - V + m) * v, -(E - V - m) * u
+
+
+study.check(rate, [1, 1], lambda u, v: u**2 + v**2)
 data
 
 # %% [markdown]
 # ## Train, or load
 #
-# With the parameters as they are, the next cell loads weights from `data/`. Change any training
-# parameter and it trains instead. The recipe is Schrödinger's improved one, unchanged, with its
-# linear guide.
+# With the parameters as they are, the next cell loads trained networks. Change any training parameter,
+# and it trains instead. A *recipe* is a set of training settings, and the table lists them.
+#
+# The only one here is Schrödinger's improved recipe, unchanged. Its networks first imitate a **guide**:
+# the best model with a field linear in $h$ and a density quadratic in $h$.
 
 # %%
 prepare(study)
@@ -67,6 +78,8 @@ study.settings()
 
 # %% [markdown]
 # ## How many concepts?
+#
+# The *ablation* trains with each number $n$ of latents, and [notebook 01](01_method.ipynb)'s rule picks one.
 
 # %%
 figure, axes = plots.row(2, "Loss for each latent dimension")
@@ -82,15 +95,13 @@ study.ablation()
 
 # %%
 found = study.discover()
-found.law or print("No closed form holds.")
-
-# %%
-found.ranking(5)
+print("Verdict:", found.verdict)
+found.law or found
 
 # %% [markdown]
 # ## Which concepts?
 #
-# The law's variables, as they come out, lie on the spinor's components.
+# The law's hidden variables $h_1$ and $h_2$, with no map fitted to the truth, lie on the spinor's components.
 
 # %%
 law = found.law
@@ -126,16 +137,37 @@ if coupled:
 # %% [markdown]
 # ## Scores
 #
-# $R_h$ and $R_f$ are the paper's measures, on test trajectories. The strict errors allow one affine
-# map for the whole trajectory, and report the worst true variable (see notebook 01). MISS marks a
-# figure above its target, or a dimension other than the true one.
+# Lower is better, and all are on test trajectories. $R_h$ and $R_f$ are the paper's errors for the
+# concepts and the equation. The *strict* errors allow only one map to the true variables for all
+# moments; near 1, a true variable is missing or is held in curved coordinates.
 
 # %%
-study.save()
 study.comparison()
 
 # %% [markdown]
-# Those are the starts with the lowest validation loss. Here are all of them, on the same data.
+# Each recipe's row is for its *start*, or random initialisation, with the lowest validation loss.
+# Here is every start.
 
 # %%
 study.spread()
+
+# %% [markdown]
+# ## So, can it?
+#
+# Yes, up to the conventions above. The same search that found Schrödinger's equation finds a pair of
+# first-order ones here, whose constants give the energy and the size of the mass. In the published run
+# the networks hold the spinor too, with a strict error of <!--cases.dirac.recipes.improved.concept-->0.0021<!--/-->.
+#
+# **Try it.** Make the particle lighter, in a new cell, and read its mass from the two constants. What
+# happens to the density as the mass goes to zero?
+#
+# ```python
+# import latentlaw as ll
+# ll.discover(ll.simulate("dirac", mass=0.2, count=100).data)
+# ```
+
+# %%
+finish(study)
+
+# %% [markdown]
+# [← 07 Table 1](07_table1.ipynb) · [Contents](00_start.ipynb) · [09 The real sky →](09_real_sky.ipynb)

@@ -1,37 +1,18 @@
 """A film of the latent space while the networks train."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import matplotlib.pyplot as plt
 import numpy as np
 from PIL import Image
 
 from latentlaw.companion import plots
-from latentlaw.data.trajectories import Trajectories
-from latentlaw.job import Job
-from latentlaw.networks import stages
-from latentlaw.networks.model import encoder_input
-from latentlaw.support import workers
 from latentlaw.systems.scoring import design
 
-FRAMES = 24
 
-
-def encodings(job: Job, watched: Trajectories) -> Iterator[tuple[int, np.ndarray]]:
-    """Train, and at ever rarer epochs give the encoder's states for the `watched` trajectories."""
-    trainer = job.trainer()
-    seen = encoder_input(trainer.scales.apply(watched), trainer.model.context)
-    for epoch in np.linspace(0, job.settings.epochs**0.5, FRAMES) ** 2:
-        with workers.one_thread():
-            while trainer.epoch < round(epoch) and not trainer.failure:
-                stages.advance([trainer], 0)
-            h = trainer.model.encode(trainer.flat.new_tensor(seen))[0]
-        yield trainer.epoch, h.detach().cpu().numpy()
-
-
-def straightening(job: Job, grid: Trajectories, true: np.ndarray, names: list[str]) -> bytes:
-    """A GIF of a square grid of `true` initial states (K, 2), as the encoder places them."""
+def straightening(encoded: Sequence[np.ndarray], true: np.ndarray, names: list[str]) -> bytes:
+    """A GIF of a square grid of `true` initial states (K, 2), as `encoded` after each epoch."""
     side, frames, history = round(len(true) ** 0.5), [], []
     figure, (left, right) = plots.row(2, "The latent space during training", height=3.6)
     looks = {f"equal {names[0]}": ("-", plots.BLUE), f"equal {names[1]}": ("--", plots.ORANGE)}
@@ -39,10 +20,11 @@ def straightening(job: Job, grid: Trajectories, true: np.ndarray, names: list[st
     (curve,) = right.semilogy([], "ko-", ms=3)
     left.set(xlabel="$h_1$, standardised", ylabel="$h_2$, standardised", title="epoch 0")
     left.set(xlim=(-3, 3), ylim=(-3, 3))
-    right.set(xlabel="epoch", ylabel="distance from a parallelogram", xlim=(0, job.settings.epochs))
-    right.set_ylim(0.003, 1.2)
+    right.set(xlabel="epoch", ylabel="distance from a parallelogram", xlim=(0, len(encoded)))
+    right.set_ylim(0.01, 1.2)
+    right.locator_params("x", integer=True)
     figure.legend(loc="outside upper right", ncols=2)
-    for epoch, h in dict(encodings(job, grid)).items():
+    for epoch, h in enumerate(encoded):
         mesh = ((h - h.mean(axis=0)) / h.std(axis=0)).reshape(side, side, 2)
         for line, rows in zip(lines, (mesh, mesh.swapaxes(0, 1)), strict=True):
             apart = np.pad(rows, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
@@ -55,7 +37,7 @@ def straightening(job: Job, grid: Trajectories, true: np.ndarray, names: list[st
         figure.set_layout_engine("none")
         frames.append(Image.open(picture).convert("RGB").quantize(32))
     plt.close(figure)
-    pauses = [1000, *[250] * (len(frames) - 2), 2500]
+    pauses = [1000, *[350] * (len(frames) - 2), 2500]
     frames[0].save(
         film := io.BytesIO(),
         "GIF",

@@ -11,12 +11,12 @@ from filelock import FileLock, Timeout
 
 from latentlaw.companion import publishing, table1
 from latentlaw.companion.execution import execute, refresh, require_defaults, require_refreshable
-from latentlaw.companion.notebook import require_scratch
+from latentlaw.companion.notebook import Run, require_scratch
 from latentlaw.companion.paper import PROFILES, RECIPES
 from latentlaw.networks.devices import choose_device
 from latentlaw.support import files, workers
 
-TABLE, ROBUSTNESS = "07_table1", "11_robustness"
+START, TABLE, ROBUSTNESS = "00_start", "07_table1", "11_robustness"
 CHECKPOINTS = [f"checkpoints/{'[0-9a-f]' * 16}.{suffix}" for suffix in ("pt", "fit")]
 
 
@@ -75,13 +75,14 @@ def _notebooks(
         "seed": str(args.seed),
         "out": str(out),
     }
-    together = profile.count is not None  # small runs train in one process each
+    # Small runs train in one process each, but each would need its own context on a GPU.
+    together = profile.count is not None and args.device != "cuda"
 
     def run(source: Path) -> None:
         print(f"\n== {source.stem} ({(time.monotonic() - began) / 60:.1f} minutes in)", flush=True)
         execute(source, out / "notebooks" / f"{source.stem}.ipynb", parameters, stream=not together)
 
-    others = [source for source in chosen if source.stem != TABLE]
+    others = [source for source in chosen if source.stem not in (START, TABLE)]
     with ThreadPoolExecutor(cores) as pool:
         list((pool.map if together else map)(run, others))
     run(args.root / "notebooks" / f"{TABLE}.py")
@@ -90,7 +91,8 @@ def _notebooks(
         refresh(sources, out / "published")
     results = table1.gather(out)
     print(f"\n{table1.details(results)}\n\nTable 1\n{table1.table1(results)}\n")
-    print(*table1.origins(results), sep="\n")
+    remarks = [table1.reproduced(results), Run(args.profile).caveat]
+    print(*table1.origins(results), *filter(None, remarks), sep="\n")
     print(f"Done in {(time.monotonic() - began) / 60:.1f} minutes. Files are in {out}:")
     print("figures/, notebooks/, weights/ and results.json")
 

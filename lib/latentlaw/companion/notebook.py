@@ -1,6 +1,7 @@
 """One execution of a notebook: its options, and where its files come from and go."""
 
 import json
+import logging
 import re
 from dataclasses import dataclass, fields, replace
 from importlib.metadata import distribution
@@ -70,6 +71,8 @@ class Run:
         """The run that a notebook's `globals()` describe. It also sets the plotting style."""
         parameters.check(namespace)
         plt.style.use(plots.STYLE)
+        # Embedding Matplotlib's own mathematical fonts in a PDF warns of their dates.
+        logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
         return cls(**{f.name: namespace[f.name] for f in fields(cls) if f.name in namespace})
 
     @property
@@ -99,6 +102,23 @@ class Run:
             return Path(self.out) if self.out else None
         name = ",".join(f"{name}={value}" for name, value in self.changes.items())
         return Path("runs", "custom", re.sub(r"[^\w=,.-]", "", name))
+
+    @property
+    def caveat(self) -> str:
+        """Why this run may miss targets that the published one meets, if it was shortened."""
+        if not self.trains or (self.profile_name == "paper" and not self.epochs):
+            return ""
+        how = f"epochs={self.epochs}" if self.epochs else f"the {self.profile_name} profile"
+        return (
+            f"This run was shortened ({how}). Where its networks miss a target that the published "
+            "ones meet, expect that to come from being short; the paper profile trains in full."
+        )
+
+    def finish(self) -> None:
+        """A notebook's last words: where its files are, if it left any."""
+        if self.folder and self.folder.exists():
+            parts = [part for part in ("figures", *RESULTS) if (self.folder / part).exists()]
+            print(f"This run's files are in {self.folder.resolve()}: {', '.join(parts)}.")
 
     def as_trained(self) -> "Run":
         """With only `out` set, the run that left its results there, if there was one."""

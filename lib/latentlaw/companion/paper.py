@@ -100,10 +100,11 @@ class Profile:
     steps: int  # for each network that `discover` trains on a recording
     minutes: float  # for all notebooks on one core, roughly
     starts: int = 1  # of each first-order recipe, at the paper's dimension
+    searched: int | None = None  # trajectories that the law search gets; None is all
 
 
 PROFILES = {
-    "smoke": Profile({"paper": 0.002, "priors": 0.002, "improved": 0.01}, 64, 12, 4),
+    "smoke": Profile({"paper": 0.002, "priors": 0.002, "improved": 0.01}, 64, 12, 4, searched=8),
     "standard": Profile({"paper": 0.04, "priors": 0.05, "improved": 0.3}, None, 3000, 20),
     "paper": Profile({"paper": 1, "priors": 1, "improved": 1}, None, 3000, 150, 3),
 }

@@ -1,8 +1,14 @@
 """One row of Table 1: its data, its trained networks, its law and their scores."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.integrate import solve_ivp
+from scipy.interpolate import make_interp_spline
 
 from latentlaw import sweeps
 from latentlaw.companion import table1
@@ -16,10 +22,21 @@ from latentlaw.networks import dimension
 from latentlaw.networks.devices import choose_device
 from latentlaw.networks.fit import Fit
 from latentlaw.networks.settings import EXTRAS, Settings
-from latentlaw.support import archive, files, provenance, workers
+from latentlaw.support import archive, files, first_use, provenance
 from latentlaw.support.tables import Table
 from latentlaw.systems import simulate
 from latentlaw.systems.scoring import Scores, score
+
+OURS = {
+    "guide": "guide",
+    "gain": "factor on the initial weights",
+    "horizon": "share of each trajectory used at first",
+    "clip": "largest gradient norm",
+    "field_curvature": "penalty on the field's curvature",
+    "decoder_curvature": "penalty on the decoder's curvature",
+    "field_decay": "weight decay on the field",
+}
+"""The settings that the paper does not have, in words."""
 
 
 class Study:
@@ -37,6 +54,20 @@ class Study:
         self.fits: dict[str, list[Fit]] = {}
         self.found: Discovery | None = None
         self._law: dict[str, Any] | None = None
+
+    def check(
+        self, rate: Callable[..., ArrayLike], start: ArrayLike, readout: Callable[..., ArrayLike]
+    ) -> None:
+        """Solve h' = rate(*h, *u) from `start`, and compare readout(*h) with the data."""
+        t, x, u = self.test.data.t, self.test.data.x[0], self.test.data.u[0]
+        controls = [make_interp_spline(t, column, k=5) for column in u.T]
+
+        def field(now: float, h: np.ndarray) -> ArrayLike:
+            return rate(*h, *(control(now) for control in controls))
+
+        h = solve_ivp(field, t[[0, -1]], start, t_eval=t, rtol=1e-8, atol=1e-10).y
+        miss = np.sqrt(np.mean((np.atleast_2d(readout(*h)).T - x) ** 2) / self.test.data.x.var())
+        print(f"This code gives the first test trajectory, to {miss:.1%} of the data's spread.")
 
     def starts(self, recipe: str) -> int:
         """How many seeds of the networks a recipe gets at the paper's dimension."""
@@ -78,36 +109,38 @@ class Study:
         return sweeps.best(self._contenders(recipe))
 
     def settings(self) -> Table:
-        """What each recipe trains with. A dash is an option that is off."""
+        """What each recipe trains with."""
 
         def column(recipe: str, s: Settings) -> dict[str, str]:
             table3 = self.case.recipes.get("paper")
             extras = {
-                f"{name} (ours)": "-"
+                f"{OURS.get(name, name)} (our addition)": "off"
                 if getattr(s, name) == getattr(Settings, name)
                 else str(getattr(s, name))
                 for name in EXTRAS
             }
             return {
                 "encoder sees": "all samples" if s.context is None else "the first sample",
-                "encoder, decoder": f"{s.width}, {s.width}, {s.activation}",
+                "encoder, decoder": f"two layers of {s.width}, {s.activation}",
                 "epochs": ", ".join(f"{name} {epochs}" for name, epochs in s.stages),
                 **(
                     {"share of Table 3's epochs": f"{s.epochs / table3.epochs:.1%}"}
                     if table3
                     else {}
                 ),
-                f"starts at n = {self.case.dimension}": str(self.starts(recipe)),
+                f"random starts at n = {self.case.dimension}": str(self.starts(recipe)),
                 "batch size": str(s.batch_size),
                 "learning rate": f"{s.learning_rate:g} to {s.final_learning_rate:g}",
                 "beta": f"{s.beta:g}",
-                "solver, seed": f"{s.solver}, {s.seed}",
+                "solver": s.solver,
+                "seed": str(s.seed),
             } | extras
 
         columns = [column(recipe, s) for recipe, s in self.recipes.items()]
         rows = [[name, *(c[name] for c in columns)] for name in columns[0]]
         return Table(
-            ["", *(RECIPES[r] for r in self.recipes)], [r for r in rows if {*r[1:]} != {"-"}]
+            ["setting", *(RECIPES[r] for r in self.recipes)],
+            [r for r in rows if {*r[1:]} != {"off"}],
         )
 
     def ablation(self) -> Table:
@@ -138,13 +171,13 @@ class Study:
         return {r: each[self.fit(r).settings.start] for r, each in self._every_score.items()}
 
     def discover(self) -> Discovery:
-        """Search for the law with the improved recipe's networks, or load the stored search."""
+        """Search the observations for their law, or load the stored search."""
         if self.run.trains:
             data, fits = self.experiment.data, self.fits["improved"]
-            found = procedure.discover(data, self.run.seed, fits=fits)
-            assert isinstance(found.sweep, Trained)
+            with first_use.announced("the law search"):
+                found = procedure.discover(data[: self.run.budget.searched], self.run.seed)
             losses = dimension.losses(self.sweeps["improved"])  # with as many starts at each size
-            self.found = replace(found, sweep=found.sweep._replace(losses=losses))
+            self.found = replace(found, sweep=Trained.of(fits, data)._replace(losses=losses))
         else:
             self.found = stored_discovery(self.name)
         self._law = None
@@ -194,13 +227,23 @@ class Study:
             for path in weights.glob(f"{recipe}-*.zip"):
                 if path.name not in saved:
                     path.unlink(missing_ok=True)
+        devices = {fit.provenance["device"] for fits in self.fits.values() for fit in fits}
         origin = {
             "run": {"seed": self.run.seed} | self.run.changes | {"profile": self.run.profile_name},
             "machine": provenance.machine(),
-            "device": choose_device(self.run.device),
+            "device": ", ".join(sorted(devices)),
             "versions": provenance.versions(),
         }
         files.write_json(self.run.folder / "results" / f"{self.name}.json", self.results() | origin)
+
+
+def finish(*studies: Study) -> None:
+    """Save the studies of a run that trained, and say what to make of it and where it is."""
+    for study in studies:
+        study.save()
+    if caveat := studies[0].run.caveat:
+        print(caveat)
+    studies[0].run.finish()
 
 
 def prepare(*studies: Study) -> None:
@@ -218,11 +261,6 @@ def prepare(*studies: Study) -> None:
     assert run.folder
     jobs = {(study, recipe): study.jobs(recipe) for study in studies for recipe in study.recipes}
     everything = [job for group in jobs.values() for job in group]
-    minutes = (
-        sum(map(Job.expected_seconds, everything)) / min(workers.cores(), len(everything)) / 60
-    )
-    print(f"Training {len(everything)} models from scratch: about {minutes:.1f} minutes.")
-    print(f"Finished work in {run.folder / 'checkpoints'} is reused.", flush=True)
     fits = sweeps.train_all(everything, folder=run.folder / "checkpoints")
     for (study, recipe), group in jobs.items():
         wanted = {(job.settings, job.data.digest()) for job in group}

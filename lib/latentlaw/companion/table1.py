@@ -1,7 +1,6 @@
 """Table 1 and its companion of stricter measures, from each case's results."""
 
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from latentlaw.companion.paper import CASES, LAW_TARGET, RECIPES
@@ -11,8 +10,16 @@ from latentlaw.support.tables import Table, figure
 Results = dict[str, dict[str, Any]]
 
 
+def _meets(value: float, target: float | None) -> bool:
+    return target is None or value <= target
+
+
 def _marked(value: float, target: float | None) -> str:
-    return figure(value) + (" MISS" if target is not None and not value <= target else "")
+    return figure(value) + ("" if _meets(value, target) else " MISS")
+
+
+def _explained(value: float, target: float | None) -> str:
+    return _marked(value, target) + ("" if _meets(value, target) else f" (over {target:g})")
 
 
 def _targets(name: str, recipe: str) -> tuple[float | None, ...]:
@@ -60,36 +67,48 @@ def details(results: Results) -> Table:
                 rows.append([*row, "no law: MISS", "-", "-", "-", "-"])
                 continue
             scores = [found[key] for key in ("r_h", "r_f", "concept", "equation")]
-            picked = found["dimension"]
-            verdict = str(picked or "inconclusive") + " MISS" * (picked != case.dimension)
-            row += map(_marked, scores, _targets(name, recipe))
+            picked, missed = found["dimension"], f" MISS (not {case.dimension})"
+            verdict = str(picked or "inconclusive") + missed * (picked != case.dimension)
+            row += map(_explained, scores, _targets(name, recipe))
             rows.append([*row, "-" if picked == "not ablated" else verdict])
-    return Table(
-        ["system", "", "R_h", "R_f", "strict concept", "strict equation", "dimension"], rows
-    )
+    strict = ["strict concept error", "strict equation error"]
+    return Table(["system", "result of", "R_h", "R_f", *strict, "number of concepts"], rows)
 
 
 def spread(results: Results) -> Table:
-    """The selected start beside the median and range of all, and how many meet every target."""
-    keys, rows = ("r_h", "r_f", "concept"), []
+    """The scores of every start of the networks, and how many starts meet all their targets."""
+    measures, rows = {"r_h": "R_h", "r_f": "R_f", "concept": "strict concept error"}, []
     for name, result in results.items():
         for recipe, found in result["recipes"].items():
             starts, targets = found.get("starts", [found]), _targets(name, recipe)
-            row = [CASES[name].title, RECIPES[recipe]]
-            for key in keys:
-                values = [start[key] for start in starts]
-                middle, low, high = map(figure, (median(values), min(values), max(values)))
-                row.append(figure(found[key]) + f"; {middle} ({low} to {high})" * (len(starts) > 1))
-            met = sum(
-                all(
-                    limit is None or start[k] <= limit
-                    for k, limit in zip(keys, targets, strict=False)
-                )
-                for start in starts
-            )
-            rows.append([*row, f"{met} of {found.get('tried', 1)}"])
-    header = ["selected; median (range)", "", "R_h", "R_f", "strict concept", "seeds on target"]
-    return Table(header, rows)
+            scores = [", ".join(figure(start[key]) for start in starts) for key in measures]
+            met = sum(all(map(_meets, map(start.get, measures), targets)) for start in starts)
+            tried = found.get("tried", 1)
+            rows.append([CASES[name].title, RECIPES[recipe], *scores, f"{met} of {tried}"])
+    each = [f"{label} of each start" for label in measures.values()]
+    return Table(["system", "recipe", *each, "starts that meet every target"], rows)
+
+
+def reproduced(results: Results) -> str:
+    """In a sentence: how much of Table 1, and of the paper's dimensions, these results meet."""
+    rows = {name: _rows(result) for name, result in results.items() if CASES[name].table1}
+    if not rows:
+        return "None of Table 1's systems was run."
+
+    def figures(recipe: str) -> int:
+        return sum(
+            _meets(found[recipe][key], target)
+            for name, found in rows.items()
+            if found.get(recipe)
+            for key, target in zip(("r_h", "r_f"), CASES[name].table1 or (), strict=True)
+        )
+
+    sizes = sum(found["paper"]["dimension"] == CASES[n].dimension for n, found in rows.items())
+    return (
+        f"The paper's recipe finds the paper's number of concepts for {sizes} of {len(rows)} "
+        f"systems, and meets {figures('paper')} of their {2 * len(rows)} figures in Table 1; the "
+        f"improved recipe meets {figures('improved')}, and the closed-form laws {figures('law')}."
+    )
 
 
 def tables(results: Results) -> dict[str, Table]:
