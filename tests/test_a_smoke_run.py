@@ -44,6 +44,8 @@ def test_the_smoke_profile_trains_everything_and_writes_every_file(root, tmp_pat
     assert {r["settings"]["seed"] for case in cases.values() for r in case["recipes"].values()} == {
         4
     }
+    assert "This run was shortened" in done.stdout
     executed = sorted((out / "notebooks").iterdir())
-    assert len(executed) == len(list(root.glob("notebooks/*.py")))
+    sources = sorted(root.glob("notebooks/*.py"))[1:]  # the start page has no code
+    assert [path.stem for path in executed] == [path.stem for path in sources]
     assert not any("Loaded the reference" in path.read_text() for path in executed)
