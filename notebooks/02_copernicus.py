@@ -110,9 +110,9 @@ study.ablation()
 # ## Which concepts?
 #
 # If the latents are mixtures of the *heliocentric* angles, those measured from the Sun,
-# $h_j=a_j\varphi_e+b_j\varphi_m+c_j$, then
-# each lies on a plane above them. As in the paper, we start the two planets on a $50\times50$ grid
-# of angles. Points are the improved recipe's latents, and sheets are the best planes.
+# $h_j=a_j\varphi_e+b_j\varphi_m+c_j$, then each lies on a plane above them. As in the paper, we
+# start the two planets on a $50\times50$ grid of angles. Points are the improved recipe's latents,
+# and sheets are the best planes.
 
 # %%
 earth, mars = np.meshgrid(np.linspace(0.3, 5.9, 50), np.linspace(-2.3, 2.3, 50))

@@ -58,13 +58,15 @@ run.show(figure, "figure3ab")
 # the field. Each trajectory has 100 samples, 0.2 apart. Here is the equation as code, checked
 # against the data.
 
-
 # %%
+start = [test.data.u[0, 0, 0], 0]  # r = r0, at rest in r
+
+
 def rate(r, velocity, r0):
     return velocity, r0**2 / r**3 - 1 / r**2
 
 
-study.check(rate, [test.data.u[0, 0, 0], 0], lambda r, velocity: r)
+study.check(rate, start, lambda r, velocity: r)
 data
 
 # %% [markdown]

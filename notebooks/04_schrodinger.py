@@ -52,13 +52,15 @@ run.show(figure, "figure4a")
 # $-3$ and $0$ (Appendix C), and each trajectory has 50 positions, 0.1 apart. The potential is a *control*:
 # a known input to the field. Here is the equation as code, checked against the data.
 
-
 # %%
+start = [1, 1]  # psi and its slope
+
+
 def rate(psi, slope, V):
     return slope, V * psi
 
 
-study.check(rate, [1, 1], lambda psi, slope: psi**2)
+study.check(rate, start, lambda psi, slope: psi**2)
 data
 
 # %% [markdown]

@@ -58,8 +58,10 @@ run.show(figure, "second_order_data")
 # The data are those of notebooks 03 to 05. Only the field changes, and this is all there is to it. We
 # check the code below against the library's, on Pauli's two pairs.
 
-
 # %%
+field, state, V = Field(latents=4, controls=1, width=16, order=2), torch.rand(4), torch.rand(1)
+
+
 def second_order(networks, h, V):
     """h holds (h1, h2, h3, h4, ...): each position is followed by its velocity."""
     rates = []
@@ -68,7 +70,6 @@ def second_order(networks, h, V):
     return torch.stack(rates)
 
 
-field, state, V = Field(latents=4, controls=1, width=16, order=2), torch.rand(4), torch.rand(1)
 print("It is the library's field:", second_order(field.nets, state, V).allclose(field(state, V)))
 
 # %% [markdown]
@@ -144,10 +145,12 @@ run.show(figure, "figure8")
 # true variable. It is 0 if every latent is one true variable, rescaled. We call 0.05 or less
 # separate.
 
-
 # %%
+separate = 0.05
+
+
 def verdict(scores):
-    return number(scores.mixing) + (", separate" if scores.mixing <= 0.05 else ", mixed")
+    return number(scores.mixing) + (", separate" if scores.mixing <= separate else ", mixed")
 
 
 rows = [[s.case.title, verdict(s.scores["paper"]), verdict(s.scores["improved"])] for s in studies]

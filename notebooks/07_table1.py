@@ -44,8 +44,8 @@ table1.table1(results)
 
 # %% [markdown]
 # Each cell is $R_h$ / $R_f$, and lower is better. MISS marks a network's figure above the paper's,
-# or a law's above $2\times10^{-4}$. Second-order rows are
-# judged against their system's first-order figures. Dirac is not in the paper.
+# or a law's above $2\times10^{-4}$. Second-order rows are judged against their system's first-order
+# figures. Dirac is not in the paper.
 #
 # For Newton, Schrödinger, Pauli and Dirac the improved recipe starts from a *guide*, a simpler model
 # that chooses the coordinates before the networks train. *Priors alone*, below, shows how far

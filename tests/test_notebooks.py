@@ -38,6 +38,14 @@ def test_both_halves_of_a_pair_agree(source):
 
 
 @each
+def test_jupyterlab_opens_a_pair_whose_ipynb_is_the_newer(source):
+    """As after a refresh. Jupytext then compares the halves as text, blank lines included."""
+    halves = jupytext.read(source), jupytext.read(source.with_suffix(".ipynb"))
+    text, other = (jupytext.writes(half, "py:percent") for half in halves)
+    assert text == other, "refresh; if only blank lines differ, open no cell with def or class"
+
+
+@each
 def test_a_notebook_is_committed_with_its_outputs(source):
     code = [c for c in jupytext.read(source.with_suffix(".ipynb")).cells if c.cell_type == "code"]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))

@@ -17,11 +17,11 @@ def straightening(encoded: Sequence[np.ndarray], true: np.ndarray, names: list[s
     figure, (left, right) = plots.row(2, "The latent space during training", height=3.6)
     looks = {f"equal {names[0]}": ("-", plots.BLUE), f"equal {names[1]}": ("--", plots.ORANGE)}
     lines = [left.plot([], style, c=c, lw=1, label=name)[0] for name, (style, c) in looks.items()]
-    (curve,) = right.semilogy([], "ko-", ms=3)
+    (curve,) = right.plot([], "ko-", ms=3)
     left.set(xlabel="$h_1$, standardised", ylabel="$h_2$, standardised", title="epoch 0")
     left.set(xlim=(-3, 3), ylim=(-3, 3))
     right.set(xlabel="epoch", ylabel="distance from a parallelogram", xlim=(0, len(encoded)))
-    right.set_ylim(0.01, 1.2)
+    right.set_ylim(0, 1.05)
     right.locator_params("x", integer=True)
     figure.legend(loc="outside upper right", ncols=2)
     for epoch, h in enumerate(encoded):

@@ -4,7 +4,7 @@ import ast
 import difflib
 from contextlib import suppress
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 INJECTED = "# Parameters\n"
 WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -20,7 +20,7 @@ def _literal(text: str) -> Any:
 
 def coerce(name: str, value: Any, kind: Any) -> Any:
     """`value` as the annotated `kind`, reading text such as "1e-3", "false" or "[1, 2]"."""
-    options = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    options = get_args(kind) if isinstance(kind, UnionType) else (kind,)
     if isinstance(value, str) and str not in options:
         value = _literal(value)
     for option in options:
@@ -48,12 +48,12 @@ def changed(cell: str, defaults: dict[str, Any]) -> dict[str, str]:
     return found
 
 
-def _kind(line: ast.AnnAssign, namespace: dict[str, Any]) -> Any:
+def _kind(line: ast.AnnAssign) -> Any:
     """A default of None is a value that may be given, too.
 
     `papermill --help-notebook` would skip a parameter that said so with `| None`.
     """
-    kind = eval(ast.unparse(line.annotation), dict(namespace))
+    kind = eval(ast.unparse(line.annotation))
     return kind | None if line.value and ast.unparse(line.value) == "None" else kind
 
 
@@ -64,7 +64,7 @@ def check(namespace: dict[str, Any]) -> None:
     if position is None:
         return
     declared = {
-        ast.unparse(line.target): _kind(line, namespace)
+        ast.unparse(line.target): _kind(line)
         for line in ast.parse(cells[position - 1]).body
         if isinstance(line, ast.AnnAssign)
     }
