@@ -48,6 +48,15 @@ def changed(cell: str, defaults: dict[str, Any]) -> dict[str, str]:
     return found
 
 
+def _kind(line: ast.AnnAssign) -> Any:
+    """A default of None is a value that may be given, too.
+
+    `papermill --help-notebook` would skip a parameter that said so with `| None`.
+    """
+    kind = eval(ast.unparse(line.annotation))
+    return kind | None if line.value and ast.unparse(line.value) == "None" else kind
+
+
 def check(namespace: dict[str, Any]) -> None:
     """Check and convert, in a notebook's `globals()`, whatever papermill injected."""
     cells = namespace.get("In", [])
@@ -55,7 +64,7 @@ def check(namespace: dict[str, Any]) -> None:
     if position is None:
         return
     declared = {
-        ast.unparse(line.target): eval(ast.unparse(line.annotation))
+        ast.unparse(line.target): _kind(line)
         for line in ast.parse(cells[position - 1]).body
         if isinstance(line, ast.AnnAssign)
     }
