@@ -71,7 +71,10 @@ def thinned(runs: Sequence[Run], hold: bool, budget: int) -> list[Run]:
         length = budget // min(8, max(3, len(runs)))
         pieces = [run.take(np.s_[i : i + length]) for run in sparse for i in _cuts(run, length)]
         count = max(3, round(budget / np.mean([len(piece.t) for piece in pieces])))
-        sparse = [pieces[i] for i in np.unique(np.arange(count) * len(pieces) // count)]
+        cuts = [len(_cuts(run, length)) for run in sparse]
+        places = np.concatenate([k + np.arange(n) / n for k, n in enumerate(cuts)]) / len(cuts)
+        chosen = np.abs(places - np.arange(count)[:, None] / count).argmin(axis=1)
+        sparse = [pieces[i] for i in np.unique(chosen)]
     return [run for run in sparse if len(run.t) > 2]
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentlaw.data.runs import Run
-from latentlaw.laws import observable, sparse, tuning
+from latentlaw.laws import observable, placement, sparse, tuning
 from latentlaw.laws.fitting import FIRM, Fitted, Linearised, Prior, Weights, quietly
 from latentlaw.laws.kernels.collocation import Columns
 from latentlaw.laws.library import Library
@@ -129,7 +129,7 @@ def calibrated(
     problem: Problem, leader: Fitted
 ) -> tuple[Problem, list[Fitted], Calibration] | None:
     """The search again, on runs corrected to the leader's main terms, if that does better."""
-    record, settings = leader.record, np.unique([run.u[0] for run in problem.runs], axis=0)
+    record, settings = problem.record, np.unique([run.u[0] for run in problem.runs], axis=0)
     found = Calibration(settings, np.zeros((len(settings), record.x.shape[1] + record.u.shape[1])))
     if (
         len(settings) not in SETTINGS
@@ -139,6 +139,10 @@ def calibrated(
         or (leader.complete and not _interpolates(leader.form, len(settings)))
     ):
         return None
+    if leader.record.runs is not record.runs:
+        leader = tuning.firm(tuning.tuned(placement.extended(leader, record)))
+        if leader.lost:
+            return None
     limits, pool = (
         np.r_[CLOSE * record.spread, [AGREEMENT] * settings.shape[1]],
         [_main_terms(leader)],

@@ -167,7 +167,7 @@ class Memory:
         if not state.std() > 0:
             return None
         last = weak.skeleton.latents - 1
-        entries = {(weak.row, t): c for (t, _), c in zip(self.own, beta, strict=False) if c}
+        entries = {(weak.row, t): float(c) for (t, _), c in zip(self.own, beta, strict=False) if c}
         entries |= {(last, t): c for (t, _), c in zip(self.low, blocks[-1], strict=True) if c}
         if len(self.g) > 1:
             share = h[:, :-1] @ blocks[0] @ state / (state @ state)
@@ -181,9 +181,10 @@ def _memories(problem: Problem, order: int, column: int) -> Iterator[Memory]:
     n, x = order * problem.record.x.shape[1] + 1, order * column
     weak, positions = Weak(problem, order, column, n), range(0, n - 1, order)
     own = [offer for offer in _offers(weak.z, n, positions) if not offer[0].powers[n - 1]]
+    single: list[tuple[int, ...]] = [(), *((i,) for i in positions), (x, x)]
     couplings = [(), *((i,) * k for i in positions for k in (1, 2)[: 1 + (n < 4)])]
-    factors: list[list[tuple[int, ...]]] = [[(i,)] for i in positions]
-    for g, q in grid([[()], *factors, [(x, x)], [(), (x,)]], couplings):
+    factors: list[list[tuple[int, ...]]] = [[each] for each in single] + [[(), (x,)]]
+    for g, q in grid(factors, couplings):
         yield Memory(weak, own, g, q)
 
 
@@ -207,7 +208,7 @@ def candidates(problem: Problem, order: int) -> Iterator[list[Fitted]]:
     proposals = filter(None, map(Memory.proposal, memories))
     for _, form, h in sorted(proposals, key=lambda proposal: proposal[0])[:FITTED]:
         offers = _offers(np.c_[h, record.u], form.latents, [*form.seen])
-        costs = {term.family: cost for term, cost in offers}
+        costs: dict[object, float] = {term.family: cost for term, cost in offers}
         start = Fitted(
             _completed(form, h, problem, offers), h, record, problem.smooth.noise, costs, "hidden"
         )

@@ -14,7 +14,6 @@ from latentlaw.laws.linear import regress
 from latentlaw.laws.problem import Problem
 from latentlaw.laws.terms import Form, Term, product
 
-
 LONG = 4
 """An equation of more terms may be a local optimum of the search."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from latentlaw.data.runs import period
 from latentlaw.laws.fitting import FIRM, Fitted, quietly
 from latentlaw.laws.kernels.simulation import simulate, stage_controls
 from latentlaw.laws.record import Record
@@ -50,8 +51,8 @@ class Examples:
         elapsed, weights, x = t - t[0], ~np.isnan(x) / spread, np.nan_to_num(x)
         covered = self.t <= elapsed[-1] * (1 + 1e-9)
         at = np.abs(self.t[covered, None] - elapsed).argmin(axis=1)
-        h0 = self.states[nearest(x[:, at], weights[:, at], self.x[:, covered])]
-        lengths = horizons(len(t), 6)
+        examples = self.states[nearest(x[:, at], weights[:, at], self.x[:, covered])]
+        h0, lengths = examples.copy(), horizons(len(t), 6)
         for i, (j, offset) in form.seen.items():
             h0[:, i] = np.where(weights[:, 0, j], x[:, 0, j] - offset, h0[:, i])
         if form.turning and form.latents == form.observed:  # each angle is its own best guess
@@ -77,10 +78,12 @@ class Examples:
         best = h0.copy()
         for length in lengths:
             best, misfits = fit(best, length, np.arange(len(h0)))
-        # A few samples may say nothing of a hidden variable, which then runs far away.
-        far = np.abs(best - h0) > np.ptp(self.states, axis=0)
-        if len(lengths) > 1 and len(rows := np.flatnonzero(far.any(axis=1))):
-            direct, others = fit(h0[rows], len(t), rows)
+        # A few noisy samples may say little of a variable, which then runs far away.
+        far = (np.abs(best - h0) > np.ptp(self.states, axis=0)).any(axis=1)
+        if len(lengths) > 1 and len(
+            rows := np.flatnonzero(far | (misfits > 1.5 * np.median(misfits)))
+        ):
+            direct, others = fit(examples[rows], len(t), rows)
             best[rows] = np.where((others < misfits[rows])[:, None], direct, best[rows])
         return best
 
@@ -135,18 +138,26 @@ def replicas(fitted: Fitted, count: int = 24) -> list[Fitted]:
 
 
 @quietly
-def strays(fitted: Fitted) -> bool:
-    """Whether true solutions leave the fitted states by more than the noise, within a few steps.
-
-    Fast modes that cancel can turn the states' leeway into free noise. Integration exposes that.
-    """
+def _drift(fitted: Fitted, steps: int) -> float:
+    """How far a true solution typically leaves the fit within some steps, over the spread."""
     form, record = fitted.form, fitted.record
-    t = record.step * np.arange(min(12, max(len(run.t) for run in record.runs) // 2))
+    t = record.step * np.arange(min(steps, max(len(run.t) for run in record.runs) // 2))
     ends = np.array([run.t[-1] for run in record.runs])[np.cumsum(np.r_[0, ~record.linked])]
     nodes = np.flatnonzero(record.t + t[-1] <= ends)
     nodes = nodes[:: 1 + len(nodes) // 32]
     u, wanted = (_ahead(record, values, nodes, t) for values in (record.u, fitted.predicted))
     controls = stage_controls(t, u, record.hold, record.step / 4 / record.parts.mean())
     misses = form.observations(simulate(form, fitted.h[nodes], t, controls), u) - wanted
-    worst = np.nan_to_num(np.abs(misses / record.spread), nan=np.inf).max(axis=(1, 2))
-    return bool(np.median(worst) > 1.5 * fitted.noise.share(record) + 0.005)
+    return float(np.median(np.nan_to_num(np.abs(misses / record.spread), nan=np.inf).max((1, 2))))
+
+
+def strays(fitted: Fitted) -> bool:
+    """Whether true solutions leave the fit by more than the noise within a few steps; or, where
+    its misfit is systematic, by half the spread within one period of the fastest motion.
+
+    Fast modes that cancel can turn the states' leeway into free noise. Integration exposes that.
+    """
+    if _drift(fitted, 12) > 1.5 * fitted.noise.share(fitted.record) + 0.005:
+        return True
+    longest = max(fitted.record.runs, key=lambda run: len(run.t))
+    return not fitted.complete and _drift(fitted, int(min(period(longest.x), 200))) > 0.5

@@ -34,9 +34,12 @@ CONTENDING = 15.0
 
 
 def _best(pools: Sequence[list[Fitted]]) -> Fitted | None:
+    def standing(fitted: Fitted) -> tuple[bool, bool]:
+        return not fitted.firm, not fitted.complete
+
     best = None
     for first, *_ in pools:
-        if best is None or (not first.firm, tuning.behind(first, best)) < (not best.firm, 0):
+        if best is None or (standing(first), tuning.behind(first, best)) < (standing(best), 0):
             best = first
     return best
 
@@ -179,13 +182,13 @@ def search(problem: Problem) -> Judgement | None:
     Where the rows as given fail, two faults of measurement get a hearing.
     """
     first = _as_given(problem)
-    if first and first.verdict == "law":
-        return first
     if first and (fix := calibration.calibrated(problem, first.leader)):
         corrected, pool, errors = fix
         if second := conclude(corrected, [pool]):
             return errors.qualified(second)
-    if (first and first.leader.complete) or not (sparser := problem.sparser()):
+    if (first and (first.verdict == "law" or first.leader.complete)) or not (
+        sparser := problem.sparser()
+    ):
         return first
     bar = first.leader.error / 2 if first and first.verdict != "none" else np.inf
     second = _as_given(sparser)

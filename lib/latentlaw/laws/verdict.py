@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentlaw.laws import linear_search, tuning
+from latentlaw.laws import linear_search, placement, tuning
 from latentlaw.laws.fitting import EXACT, Fitted, quietly
 from latentlaw.laws.noise import RESOLUTION
 from latentlaw.laws.terms import Form
@@ -27,6 +27,10 @@ up to five times that for the largest misfit."""
 
 FAR_CLEANER = 100.0
 """Nor may its misfit exceed the white noise by more than this factor."""
+
+SIGNIFICANT, DENSE = 2.5, 10.0
+"""The standard errors by which each constant of a law in hidden variables must differ from zero;
+and the same where it has over three terms for each, so that other coordinates might shorten it."""
 
 SKILL = 0.5
 """A form that is not complete must have this share of the error of a forecast with no dynamics."""
@@ -166,6 +170,8 @@ def _doubt(leader: Fitted, share: float, points: np.ndarray, noise: float) -> tu
         return "none", "no equation does better than a constant"
     if not leader.firm:
         return "none", "no equation follows the motion"
+    if leader.kind == "hidden" and placement.strays(leader):
+        return "none", "the solutions of the best equation soon leave the data"
     steps = np.abs(np.diff(leader.predicted[leader.record.samples], axis=0))
     steps = steps[leader.record.linked[leader.record.samples[:-1]]]
     leaps = steps * (steps > np.ptp(leader.predicted, axis=0) / 3)
@@ -224,7 +230,10 @@ def _doubt(leader: Fitted, share: float, points: np.ndarray, noise: float) -> tu
             "two terms with constants inside could stand for one that the library lacks",
         )
     errors, places = standard_errors(leader), [form.places[e].start for e in form.free]
-    if leader.kind != "observable" and np.any(np.abs(form.vector[places]) < 2.5 * errors[places]):
+    least = (
+        DENSE if sum(row < form.latents for row, _ in form.free) > 3 * form.latents else SIGNIFICANT
+    )
+    if leader.kind != "observable" and np.any(np.abs(form.vector[places]) < least * errors[places]):
         return "ambiguous", "the data fix its constants too loosely"
     if share < CERTAIN:
         return "ambiguous", "other equations fit as well"

@@ -37,7 +37,7 @@ def _linear(data: Trajectories, settings: Settings, rng: np.random.Generator) ->
     return (h - h.mean(axis=(0, 1))) @ basis.T, f @ basis.T
 
 
-def _derivatives(data: Trajectories, settings: Settings, _: np.random.Generator) -> Motion:
+def _derivatives(data: Trajectories, settings: Settings, _rng: np.random.Generator) -> Motion:
     """The observations and their successive derivatives."""
     n, observed = settings.latent_dim, data.x.shape[2]
     degree, rungs = min(5, len(data.t) - 1 - len(data.t) % 2), [data.filled()]

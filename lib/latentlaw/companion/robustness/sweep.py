@@ -35,7 +35,7 @@ def attempts(
     """Each trial's result. A part that `folder` holds, from the same source, is not run again."""
     code = {name: provenance.PACKAGE / name for name in ("laws", "networks")}
     digests = {name: provenance.source_digest(p, p / "kernels")[:8] for name, p in code.items()}
-    parts = {
+    parts: dict[str, Callable[[Trial], dict[str, Any]]] = {
         f"law{digests['laws']}": law,
         f"{steps}-{digests['networks']}": partial(rivals, steps=steps),
     }
