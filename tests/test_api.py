@@ -154,7 +154,8 @@ def test_a_laws_function_takes_its_controls_and_a_sensors_zero():
         assert end == pytest.approx(np.cos(2), abs=1e-3)
     with pytest.raises(ValueError, match="u must give"):
         law.function()
-    law = ll.discover(ll.Recording(PENDULUM.t, PENDULUM.x + 101325.3)).law
+    times, angles = swing(rows=400)
+    law = ll.discover(ll.Recording(times, angles + 101325.3)).law
     assert "sin(x - 101325." in str(law)
     assert law.function()(0, [101326.3, 0])[1] == pytest.approx(-9.81 * np.sin(1), rel=0.01)
 

@@ -163,87 +163,89 @@ def _repeats(fitted: Fitted) -> float:
     return float(rows / exact.residuals.duration) if exact.error < 2 * fitted.error else swings
 
 
-def _doubt(leader: Fitted, share: float, points: np.ndarray, noise: float) -> tuple[str, str]:
-    """The verdict, and why it is not "law"."""
-    form, error = leader.form, leader.error
+def _forceless(form: Form) -> bool:
+    """Whether the equations are of second order, and every term holds a velocity."""
+    moving = [i + 1 for i in form.positions]
+    terms = (term for row, term in form.free if row in moving)
+    return bool(moving) and all(any(term.powers[i] for i in moving) for term in terms)
+
+
+def _fails(leader: Fitted) -> str:
+    """Why the leader is not even an approximation, if it is not."""
+    form, error, record = leader.form, leader.error, leader.record
     if not any(row < form.latents and row not in form.positions for row, _ in form.coefficients):
-        return "none", "no equation does better than a constant"
+        return "no equation does better than a constant"
     if not leader.firm:
-        return "none", "no equation follows the motion"
+        return "no equation follows the motion"
     if leader.kind == "hidden" and placement.strays(leader):
-        return "none", "the solutions of the best equation soon leave the data"
-    steps = np.abs(np.diff(leader.predicted[leader.record.samples], axis=0))
-    steps = steps[leader.record.linked[leader.record.samples[:-1]]]
+        return "the solutions of the best equation soon leave the data"
+    steps = np.abs(np.diff(leader.predicted[record.samples], axis=0))
+    steps = steps[record.linked[record.samples[:-1]]]
     leaps = steps * (steps > np.ptp(leader.predicted, axis=0) / 3)
     if np.any(leaps.sum(axis=0) > 0.6 * steps.sum(axis=0)) and np.mean(leaps > 0) < 0.1:
-        return "none", "the signal changes in leaps that the samples do not resolve"
-    if not leader.complete:
-        repeats = _repeats(leader)
-        if error > SKILL * trivial_error(leader) or (error > CLOSE and repeats < REPEATS):
-            return "none", f"the best equation misses the data by {error:.0%} of their spread"
-        if error > CLOSE:
-            return (
-                "approximation",
-                f"it misses the data by {error:.0%} of their spread, and not by noise alone",
-            )
-        if leader.noise.attainable:
-            return "approximation", "a longer equation leaves only noise, and this one does not"
-        if error > FAR_CLEANER * max(noise, RESOLUTION):
-            return "approximation", "the data are far more precise than it is"
-        if repeats < REPEATS * max(1, 5 * error / CLOSE):
-            return (
-                "approximation",
-                "its misfit is systematic, and the motion repeats too seldom to tell it from noise",
-            )
-        if _swings(leader) >= REPEATS and not varied(leader):
-            return "approximation", "its misfit is systematic, and the motion keeps to one cycle"
-        terms = sum(
-            len(form.row(i))
-            for i in range(form.latents + form.observed)
-            if any(r == i for r, _ in form.free)
-        )
-        if terms > 2 * form.latents + 2:
-            return (
-                "approximation",
-                "its misfit is systematic, and each further term only lessens it",
-            )
-    if leader.kind == "linear" and linear_search.resonant(leader):
-        return (
-            "approximation",
-            "its modes are harmonics, so fewer variables with a nonlinear law could do",
-        )
-    few = _swings(leader) * len(leader.record.runs) < 3 * form.latents
-    if leader.kind == "linear" and form.latents > 2 and few and error > 50 * RESOLUTION:
-        return "approximation", "so many modes could fit any curve of so few swings"
-    moving = [i + 1 for i in form.positions]
-    forces = (term for row, term in form.free if row in moving)
-    if (
-        moving
-        and len(leader.record.runs) == 1
-        and all(any(t.powers[i] for i in moving) for t in forces)
+        return "the signal changes in leaps that the samples do not resolve"
+    if not leader.complete and (
+        error > SKILL * trivial_error(leader) or (error > CLOSE and _repeats(leader) < REPEATS)
     ):
-        return "approximation", "it holds no force, so it may be the derivative of a simpler law"
+        return f"the best equation misses the data by {error:.0%} of their spread"
+    return ""
+
+
+def _systematic(leader: Fitted, noise: float) -> str:
+    """Why a misfit that is not white cannot pass for an instrument's, if it cannot."""
+    form, error = leader.form, leader.error
+    if error > CLOSE:
+        return f"it misses the data by {error:.0%} of their spread, and not by noise alone"
+    if leader.noise.attainable:
+        return "a longer equation leaves only noise, and this one does not"
+    if error > FAR_CLEANER * max(noise, RESOLUTION):
+        return "the data are far more precise than it is"
+    if _repeats(leader) < REPEATS * max(1, 5 * error / CLOSE):
+        return "its misfit is systematic, and the motion repeats too seldom to tell it from noise"
+    if _swings(leader) >= REPEATS and not varied(leader):
+        return "its misfit is systematic, and the motion keeps to one cycle"
+    if sum(len(form.row(row)) for row in {row for row, _ in form.free}) > 2 * form.latents + 2:
+        return "its misfit is systematic, and each further term only lessens it"
+    return ""
+
+
+def _stands_in(leader: Fitted) -> str:
+    """Why a form that fits may yet stand for a law of fewer variables, if it may."""
+    form, runs = leader.form, len(leader.record.runs)
+    if leader.kind == "observable" and runs == 1 and _forceless(form):
+        return "it holds no force, so it may be the derivative of a simpler law"
+    if leader.kind == "linear" and linear_search.resonant(leader):
+        return "its modes are harmonics, so fewer variables with a nonlinear law could do"
+    few = _swings(leader) * runs < 3 * form.latents
+    if leader.kind == "linear" and form.latents > 2 and few and leader.error > 50 * RESOLUTION:
+        return "so many modes could fit any curve of so few swings"
+    return ""
+
+
+def _unsettled(leader: Fitted, share: float, points: np.ndarray) -> str:
+    """Why the data leave the law open, if they do."""
+    form, loose = leader.form, "the data fix its constants too loosely"
     shaped = [row for row, term in form.free if term.inner]
     if len(shaped) > len(set(shaped)):
-        return (
-            "ambiguous",
-            "two terms with constants inside could stand for one that the library lacks",
-        )
+        return "two terms with constants inside could stand for one that the library lacks"
     errors, places = standard_errors(leader), [form.places[e].start for e in form.free]
-    least = (
-        DENSE if sum(row < form.latents for row, _ in form.free) > 3 * form.latents else SIGNIFICANT
-    )
-    if leader.kind != "observable" and np.any(np.abs(form.vector[places]) < least * errors[places]):
-        return "ambiguous", "the data fix its constants too loosely"
+    dense = sum(row < form.latents for row, _ in form.free) > 3 * form.latents
+    least = (DENSE if dense else SIGNIFICANT) * errors[places]
+    if leader.kind != "observable" and np.any(np.abs(form.vector[places]) < least):
+        return loose
     if share < CERTAIN:
-        return "ambiguous", "other equations fit as well"
-    if (
-        leader.kind in ("observable", "given")
-        and len(form.vector)
-        and _uncertainty(leader, points) > PRECISION
-    ):
-        return "ambiguous", "the data fix its constants too loosely"
-    return "law", ""
+        return "other equations fit as well"
+    direct = leader.kind in ("observable", "given") and len(form.vector)
+    return loose if direct and _uncertainty(leader, points) > PRECISION else ""
+
+
+def _doubt(leader: Fitted, share: float, points: np.ndarray, noise: float) -> tuple[str, str]:
+    """The verdict, and why it is not "law"."""
+    if reason := _fails(leader):
+        return "none", reason
+    if reason := ("" if leader.complete else _systematic(leader, noise)) or _stands_in(leader):
+        return "approximation", reason
+    return ("ambiguous", reason) if (reason := _unsettled(leader, share, points)) else ("law", "")
 
 
 @quietly
