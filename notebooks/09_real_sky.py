@@ -20,7 +20,7 @@
 # %% tags=["parameters"]
 profile: str = "reference"  # any other saves the first law; smoke skips the repeat with noise
 seed: int = 0  # of the noise and the law search
-device: str = "auto"  # auto, cpu or cuda
+device: str = "auto"  # not used
 out: str = ""  # folder for figures, weights and results; by default under runs/custom
 
 # %%
@@ -332,6 +332,7 @@ for (name, (ideal, allowed, style)), *values in zip(TARGETS.items(), *scores.val
     rows.append([name, f"{ideal} ± {allowed}" if ideal else f"at most {allowed}", *cells])
 for step, name in ((0, "verdict on the longitudes"), (2, "verdict on the orbits")):
     rows.append([name, "", *(result[step].verdict for result in results.values())])
+run.finish()
 Table(["", "target", *results], rows)
 
 # %% [markdown]
@@ -341,3 +342,5 @@ Table(["", "target", *results], rows)
 # from orbits to an inverse square. Between them we supplied two ideas, that each arrow repeats in a
 # plane and that the Sun is at rest. We also told the search how many variables to use, and how many
 # digits to trust. The ellipses, the equal areas and the one $GM$ were not put in: they came out.
+#
+# [← 08 Dirac](08_dirac.ipynb) · [Contents](00_start.ipynb) · [10 Your data →](10_your_data.ipynb)

@@ -9,11 +9,12 @@
 # %% [markdown]
 # # Robustness: when does it stop working?
 #
-# So far the data were perfect and plentiful. Here `discover` meets noise, and very few trajectories,
-# with its default settings and no hint of which system it faces. Then we push the models past what
-# they were trained on, score models that cannot be right, and bring in two baselines.
+# So far the data were perfect and plentiful, and the systems were the paper's. Here `discover` meets
+# other systems, noise, and very few trajectories, with its default settings and no hint of what it
+# faces. Then we push the models past what they were trained on, and score models that cannot be right.
 #
-# This notebook trains nothing. It shows stored sweeps, which `./run_all.sh sweeps` rebuilds.
+# This notebook trains nothing. It shows stored results, which `./run_all.sh bench` and
+# `./run_all.sh sweeps` rebuild.
 
 # %% tags=["parameters"]
 sweeps: str = ""  # a sweeps.json from ./run_all.sh sweeps; by default the published sweeps
@@ -22,37 +23,62 @@ seed: int = 0  # likewise; the sweeps have their own seeds
 device: str = "auto"  # not used
 out: str = ""  # folder for figures
 
+# %% [markdown]
+# ## Systems that it was not built around
+#
+# ODEBench (d'Ascoli and others, arXiv:2310.05573) has 63 textbook systems of one to four variables.
+# A method gets one trajectory, with each value multiplied by $1+\sigma\varepsilon$ for Gaussian
+# $\varepsilon$. Its equation **generalises** if it explains nine tenths of the variance along a
+# second trajectory, from another start. The peers are sparse regression (PySINDy, in weak form and
+# with ensembles) and symbolic regression (Operon), each with its settings chosen from the noisy data.
+
 # %%
 from latentlaw.companion.notebook import Run
-from latentlaw.companion.robustness import charts, summary
+from latentlaw.companion.robustness import charts, summary, trust
 from latentlaw.support import files
+from latentlaw.support.tables import Table
 
 run = Run.of(globals())
-stored = (files.read_json(sweeps) if sweeps else run.published())["sweeps"]
-print(f"Showing {len(stored['trials'])} stored trials, made on {stored['machine']}.")
-run.show(charts.recovery(stored), "robustness_recovery")
+results = run.published()
+run.show(trust.comparison(results["bench_odebench"]), "robustness_odebench")
+
+# %% [markdown]
+# A stated law is **wrong** if it misses the second trajectory by over a tenth of that trajectory's
+# spread. Our library of terms was written with this benchmark in view, and the search was tuned on the
+# odd-numbered systems, so the even ones stand apart.
+
+# %%
+trust.targets(results["bench_odebench"])
+
+# %% [markdown]
+# For systems that nobody has seen, we draw 200 at random. A third of them have a term that the library
+# lacks. Then come 100 random processes, such as walks and filtered noise, which obey no law at all.
+
+# %%
+Table(results["bench_generated"]["header"], results["bench_generated"]["rows"])
+
+# %% [markdown]
+# Each candidate has a probability, and a law needs 95%. If those mean what they say, the points below
+# lie on the diagonal. Beside each is its number of trials. Above the line the search is too modest: a
+# rival with other terms often follows the second start just as well.
+
+# %%
+run.show(trust.calibration(results), "robustness_calibration")
 
 # %% [markdown]
 # ## Noise, and few trajectories
 #
-# Each mark is a whole discovery, with its own trajectories (but for Copernicus's fixed weeks), noise,
-# networks and law search. The noise is Gaussian, as a share of each observed variable's spread.
-# A law is **right** if it has the true number of variables and exactly the true terms;
-# Mars's series may stop after three harmonics.
-# However few the training trajectories, there are at least 32 for validation. Our target is nine of
-# ten at 5% noise.
+# Back to the paper's systems. Each mark is a whole discovery, with its own trajectories (but for
+# Copernicus's fixed weeks) and noise. The noise is Gaussian, as a share of each observed variable's
+# spread. A law is **right** if it has the true number of variables and exactly the true terms.
+# However few the training trajectories, there are at least 32 for validation, which the search uses
+# too. Our targets are ten of ten at 5% noise, and no wrong law anywhere.
 
 # %%
+stored = (files.read_json(sweeps) if sweeps else results)["sweeps"]
+print(f"Showing {len(stored['trials'])} stored trials, made on {stored['machine']}.")
+run.show(charts.recovery(stored), "robustness_recovery")
 summary.recovery(stored)
-
-# %% [markdown]
-# A wrong law is the worse failure, because it looks like an answer. The first ones are mild: Mars's
-# series stops early or gains a needless phase, and Pauli's pair comes out right but in a rotated basis.
-# In heavier noise an approximation can leave residuals that pass for the noise itself. Here $u$ is the
-# control and $x$ the observation.
-
-# %%
-summary.failures(stored)
 
 # %% [markdown]
 # The paper finds the dimension from the networks' losses alone. With `discover`'s short, unguided
@@ -98,7 +124,7 @@ summary.controls(stored)
 #
 # Every model is fitted to the same data, sees the first third of a test trajectory, and forecasts the
 # rest. Errors are against the noise-free truth. The law and the networks are `discover`'s. The law
-# search and PySINDy each use up to 40,000 training samples, and the other two use all.
+# search uses up to 20,000 samples, PySINDy up to 40,000, and the other two use all.
 #
 # - **PySINDy** gets derivative coordinates from three Savitzky–Golay filters, or delay coordinates of
 #   up to seven dimensions; polynomials, inverse powers or harmonics, times polynomials of the control
@@ -113,12 +139,29 @@ run.show(charts.baselines(stored), "robustness_baselines")
 summary.baselines(stored)
 
 # %% [markdown]
-# PySINDy forecasts better than `discover`'s briefly trained networks on most rows, and is several times
-# faster to fit. Where the observed variable and its derivative are the whole state, as for Newton, it
+# PySINDy forecasts better than `discover`'s briefly trained networks on most rows.
+# Where the observed variable and its derivative are the whole state, as for Newton, it
 # equals the law on clean data and beats it in noise: the law fits two starting values to a noisy
 # context, while a regression learns that every body starts from rest. The law wins where variables are
 # hidden, helped in noise by the waves' shared initial state. With ten trajectories, even the linear
 # model is about as good as the networks, or better.
 
 # %%
+run.finish()
 summary.costs(stored)
+
+# %% [markdown]
+# ## Rules of thumb
+#
+# - **Trust a law inside the range that it prints.** Outside, it is the simplest guess. Data of one
+#   sign cannot tell $x^2$ from $x|x|$.
+# - **A second run from another start is worth more than a longer first one.** An "ambiguous" verdict
+#   names a start that would settle it.
+# - **Record the transient.** A system that rests, or keeps to one cycle, shows little of its law.
+# - **Keep the noise to a few percent,** and take a dozen samples or more in the fastest swing.
+# - **If the residuals are not white,** rely on the large terms only.
+# - **An odd term with a constant inside may stand for one that the library lacks.** Offer your own
+#   with `terms=`, or test your equation with `ll.fit_law`.
+# - **Take the number of variables from the law,** and not from the networks' losses.
+#
+# [← 10 Your data](10_your_data.ipynb) · [Contents](00_start.ipynb) · [12 Hidden variables →](12_hidden_variables.ipynb)

@@ -77,7 +77,8 @@ def refresh(sources: list[Path], scratch: Path) -> None:
             "refreshed": publishing.fingerprint(executed),
         }
         for number, cell in enumerate(executed.cells):
-            cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+            kept = {key: cell.metadata.get(key) for key in ("tags", "lines_to_next_cell")}
+            cell.metadata = {key: value for key, value in kept.items() if value not in (None, [])}
             cell.id = f"cell-{number}"
         publishing.require_no_lone_edit(source)
         files.write_text(source.with_suffix(".ipynb"), nbformat.writes(executed) + "\n")

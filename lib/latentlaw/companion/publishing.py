@@ -15,7 +15,7 @@ import jupytext
 
 from latentlaw.companion import table1
 from latentlaw.companion.paper import CASES
-from latentlaw.companion.robustness import summary
+from latentlaw.companion.robustness import summary, trust
 from latentlaw.support import files
 from latentlaw.support.tables import Table, figure
 
@@ -34,7 +34,9 @@ def _derived(results: dict[str, Any]) -> dict[str, Any]:
     recipes = [r for case in results["cases"].values() for r in case["recipes"].values()]
     minutes = sum(recipe.get("seconds", math.nan) for recipe in recipes) / 60
     robustness = summary.facts(results["sweeps"]) if "sweeps" in results else {}
-    return table1.tables(results["cases"]) | robustness | {"minutes": minutes}
+    return (
+        table1.tables(results["cases"]) | robustness | trust.facts(results) | {"minutes": minutes}
+    )
 
 
 def quoted(text: str, results: dict[str, Any]) -> str:

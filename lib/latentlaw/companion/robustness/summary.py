@@ -1,6 +1,5 @@
 """The sweeps' results as tables."""
 
-from itertools import product
 from statistics import median
 from typing import Any
 
@@ -38,17 +37,6 @@ def recovery(sweeps: Sweeps, key: str = "verdict") -> Table:
             notes = f", {wrong} wrong" * bool(wrong) + " MISS" * bool(short or wrong)
             rows[-1].append(f"{right} of {len(trials)}{notes}")
     return Table(["law" if key == "verdict" else key, *(label(*p) for p in points)], rows)
-
-
-def failures(sweeps: Sweeps) -> Table:
-    """The first wrong law at each point that has one, without the middle of a long one."""
-    rows = []
-    for system, (noise, count, _) in product(plan.SYSTEMS, plan.points()):
-        wrong = [t["law"] for t in at(sweeps, system, noise, count) if t["verdict"] == "wrong"]
-        for law in (text.replace("\n", ";  ") for text in wrong[:1]):
-            short = law if len(law) < 200 else f"{law[:100]} ... {law[-80:]}"
-            rows.append([CASES[system].title, label(noise, count), short])
-    return Table(["system", "at", "a wrong law"], rows)
 
 
 def forecast_errors(trials: list[dict[str, Any]], model: str) -> list[float]:
