@@ -114,6 +114,9 @@ def try_system(seed):
         "verdict": found.verdict,
         "right": right,
         "outside": s.outside,
+        "new sign": any(
+            {*np.sign(b)} - {*np.sign(a)} for a, b in zip(s.first.T, s.second.T, strict=True)
+        ),
         "probability": chance,
         "seconds": seconds,
     }
@@ -147,8 +150,8 @@ def try_process(seed):
     return ll.discover(ll.Recording(np.arange(rows), x), progress=False).verdict
 
 
-def measure(root, first="1000"):
-    """Seeds below 1000 served for tuning."""
+def measure(root, first="2000"):
+    """Seeds below 2000 served for tuning."""
     pool, first = workers.processes(), int(first)
     trials = list(pool.map(try_system, range(first, first + 200)))
     noises = Counter(pool.map(try_process, range(first, first + 100)))
@@ -187,6 +190,7 @@ def measure(root, first="1000"):
     header = ["", "tried", "law", "of them wrong", "ambiguous", "approximation", "none"]
     facts = {
         "stated": stated,
+        "new_sign": sum(t["verdict"] == "law" and not t["right"] and t["new sign"] for t in trials),
         "wrong": f"{wrong} of {stated}" + " MISS" * (20 * wrong > stated),
         "calibration": calibration,
     }

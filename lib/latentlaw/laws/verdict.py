@@ -11,8 +11,9 @@ from latentlaw.laws.fitting import EXACT, Fitted, quietly
 from latentlaw.laws.noise import RESOLUTION
 from latentlaw.laws.terms import Form
 
-CERTAIN = 0.95
-"""The share of the posterior that a law must hold."""
+CERTAIN, SHAPED = 0.95, 0.995
+"""The share of the posterior that a law must hold; and one with a constant inside a term, which is
+flexible enough to stand for a term that the library lacks."""
 
 AGREEMENT = 0.05
 """Forms are one law if their rates agree to this share, over three times the measured range."""
@@ -235,6 +236,8 @@ def _unsettled(leader: Fitted, share: float, points: np.ndarray) -> str:
         return loose
     if share < CERTAIN:
         return "other equations fit as well"
+    if shaped and leader.kind == "observable" and share < SHAPED:
+        return "a term with a constant inside could stand for one that the library lacks"
     direct = leader.kind in ("observable", "given") and len(form.vector)
     return loose if direct and _uncertainty(leader, points) > PRECISION else ""
 
