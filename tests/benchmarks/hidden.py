@@ -152,7 +152,7 @@ FURTHER = {
         7,
     ),
 }
-"""Chosen after the tuning. The last two need what the search cannot propose."""
+"""Chosen after the tuning."""
 
 
 def attempt(job):
