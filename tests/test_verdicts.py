@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from benchmarks import generated
 from motions import discovered, is_truth, lorenz, noisy, pendulum, predator_and_prey, shown, solved
+from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
 slow = pytest.mark.slow
@@ -59,6 +60,19 @@ def test_lorenz_leads_with_its_terms_in_heavy_noise():
     right = sum(is_truth(c.form, lorenz, states, 7, 0.15) and c.size == 10 for c in leaders)
     print(f"{right} of 10")
     assert right >= 9
+
+
+def test_a_loose_solvers_error_adds_no_shape_to_the_law():
+    t = np.linspace(0, 10, 512)
+    options = {"method": "LSODA", "t_eval": t, "rtol": 1e-5, "atol": 1e-7}
+    x = solve_ivp(lambda t, y: lorenz(t, *y), (0, 10), [2.3, 8.1, 12.4], **options).y.T
+    assert [term.shape for _, term in discovered(t, x).law.form.free] == [None] * 7
+
+
+def test_one_way_motion_gets_no_nonlinear_law_of_second_order():
+    t, x = solved(lambda t, x: [1.4 - 0.89 * x + 0.4 * x**5 / (123 + x**5)], [3.1], 512, 0.02)
+    law = discovered(t, x).law
+    assert law is None or law.dimension == 1
 
 
 def spiked(x):

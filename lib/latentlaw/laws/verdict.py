@@ -215,6 +215,11 @@ def _stands_in(leader: Fitted) -> str:
     form, runs = leader.form, len(leader.record.runs)
     if leader.kind == "observable" and runs == 1 and _forceless(form):
         return "it holds no force, so it may be the derivative of a simpler law"
+    bent = any(t.shape or (t.powers[0] not in (0, 1)) for _, t in form.free)
+    if form.positions == [0] and form.latents == 2 and runs == 1 and bent and _swings(leader) < 2:
+        slopes = leader.h[:, 1] / np.abs(leader.h[:, 1]).max()
+        if min(-slopes.min(), slopes.max()) < 0.02:
+            return "the motion never turns back, so a law of first order could do"
     if leader.kind == "linear" and linear_search.resonant(leader):
         return "its modes are harmonics, so fewer variables with a nonlinear law could do"
     few = _swings(leader) * runs < 3 * form.latents
@@ -263,7 +268,7 @@ def judge(pool: Sequence[Fitted], scores: Sequence[float], noise: float) -> Judg
     boxes: dict[int, np.ndarray] = {}
     finely = pool[order[0]].complete
     for i in order.tolist():
-        heads = (g for g in groups[:6] if weights[i] > 1e-4)
+        heads = (g for g in groups[:6] if weights[i] > 1e-6)
         if group := next(
             (g for g in heads if _same(pool[g[0]], pool[i], boxes[g[0]], finely)), None
         ):
@@ -271,6 +276,14 @@ def judge(pool: Sequence[Fitted], scores: Sequence[float], noise: float) -> Judg
         else:
             groups.append([i])
             boxes[i] = surroundings(pool[i]) if len(groups) <= 6 else boxes[groups[0][0]]
+    for group in groups[:6]:  # a solver's error favours needless shapes: state the plainest form
+        exact = [
+            i for i in group if pool[i].error < 10 * RESOLUTION and pool[i].kind == "observable"
+        ]
+        if group[0] in exact:
+            plainest = min(exact, key=lambda i: pool[i].complexity - pool[i].occam)
+            boxes[plainest] = surroundings(pool[plainest])
+            group.sort(key=lambda i: i != plainest)
     shares = {g[0]: float(weights[g].sum() / weights.sum()) for g in groups}
     first, *others = sorted(shares, key=lambda i: (-shares[i], scores[i]))
     leader, points = pool[first], boxes[first]

@@ -15,7 +15,7 @@ BINS = (0, 0.4, 0.6, 0.8, 0.95, 1.0001)
 
 
 def targets(odebench: Results) -> Table:
-    """Each goal on 512 points, for all systems, and for the even ones, which served no tuning."""
+    """Each goal on 512 points, for all systems, and for the even ones."""
     runs, rows = odebench["p512"], list[list[str]]()
     ours = {noise: methods["latentlaw"] for noise, methods in runs.items()}
 
