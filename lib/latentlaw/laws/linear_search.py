@@ -138,7 +138,9 @@ def _sparse(dense: Fitted, problem: Problem, scales: Scales, tries: int) -> list
     for i, fitted in enumerate(found[:8]):
         form, h = naming.normalised(Matrices.of(fitted.form, fitted.h, controls))
         found[i] = fitted.refit(form=form, h=h)
-    return sorted((f for f in found[:8] if f.score < np.inf), key=lambda fitted: fitted.score)
+    found = sorted((f for f in found[:8] if f.score < np.inf), key=lambda fitted: fitted.score)
+    again = tuning.pruned(found[0]) if found else []  # new variables can leave a term idle
+    return sorted(again + found[1:], key=lambda fitted: fitted.score)
 
 
 def from_one_start(problem: Problem, n: int) -> list[Fitted]:

@@ -171,3 +171,5 @@ def candidates(problem: Problem, order: int, drive: Drive | None = None) -> Iter
             starts = np.r_[some, some + 2 * (some - some.mean(axis=0))]
             rest = equilibria(best.form, starts, record.u.mean(axis=0)) + best.form.origin
             origins += [*(rest * (np.arange(n) % order == 0))]
+    if best.firm and best.form.origin.any() and len(best.form.free) > LONG * best.form.observed:
+        yield explore(problem, best, np.zeros(n))  # better states than the first search had

@@ -31,7 +31,7 @@ FAR_CLEANER = 100.0
 
 SIGNIFICANT, DENSE = 2.5, 10.0
 """The standard errors by which each constant of a law in hidden variables must differ from zero;
-and the same where it has over three terms for each, so that other coordinates might shorten it."""
+and the same where heavy noise, or over three terms for each, may hide a shorter law in others."""
 
 SKILL = 0.5
 """A form that is not complete must have this share of the error of a forecast with no dynamics."""
@@ -235,7 +235,10 @@ def _unsettled(leader: Fitted, share: float, points: np.ndarray) -> str:
     if len(shaped) > len(set(shaped)):
         return "two terms with constants inside could stand for one that the library lacks"
     errors, places = standard_errors(leader), [form.places[e].start for e in form.free]
-    dense = sum(row < form.latents for row, _ in form.free) > 3 * form.latents
+    dense = (
+        sum(row < form.latents for row, _ in form.free) > 3 * form.latents
+        or leader.error > CLOSE / 2
+    )
     least = (DENSE if dense else SIGNIFICANT) * errors[places]
     if leader.kind != "observable" and np.any(np.abs(form.vector[places]) < least):
         return loose

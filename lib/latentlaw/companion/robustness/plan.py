@@ -8,7 +8,7 @@ COUNTS = (10, 100, 1000)
 
 SEEDS = (31, 32, 33)
 TEN_SEEDS, TARGET_NOISE = tuple(range(31, 41)), 0.05
-"""Three seeds a point, and ten at the noise where all must be right. None served for tuning."""
+"""Three seeds a point, and ten at the noise where all must be right."""
 
 COMPARED = {
     (0.0, 1000): "1,000 trajectories, no noise",
