@@ -39,7 +39,7 @@ YEAR, ARCMINUTE = 365.25, np.radians(1 / 60)
 t = sky.t / YEAR
 known, held_out = np.split(np.arange(len(t)), [round(0.85 * len(t))])
 
-figure, (ax,) = plots.stack(1, "The first eight years: Mars turns back whenever it faces the Sun")
+figure, (ax,) = plots.stack(1, "The first eight years: Mars turns back when opposite the Sun")
 for name, longitude in zip(("Sun", "Mars"), sky.x.T, strict=True):
     ax.plot(1473.14 + t[t < 8], np.degrees(longitude[t < 8]), ".", ms=3, label=name)
 ax.set(xlabel="year", ylabel="longitude (degrees)", yticks=range(-180, 181, 90))

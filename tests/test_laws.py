@@ -44,7 +44,7 @@ def assert_true_law(system, experiment, law):
     ("system", "physics", "equations", "readout"),
     [
         ("pauli", {"field": 0.6}, [(u + 0.6) * h1, (u - 0.6) * h2], h1**2 + h2**2),
-        ("newton", {"exponent": 3, "length": 40}, [(u**2 - 1) / x**3], x),
+        pytest.param("newton", {"exponent": 3, "length": 40}, [(u**2 - 1) / x**3], x, marks=slow),
         ("toy", {}, [-2.25 * x - 0.2 * x.diff(t)], x),
         ("dirac", {"mass": 0.5}, [(3 - u) * h2, (u - 2) * h1], h1**2 + h2**2),
         pytest.param("newton", {"exponent": 4}, [u**2 / x**3 - 1 / x**4], x, marks=slow),

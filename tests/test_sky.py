@@ -8,6 +8,7 @@ import pytest
 from latentlaw.companion.notebook import Run
 from latentlaw.support import workers
 
+pytestmark = pytest.mark.slow  # nbval holds the notebook's own table of scores
 each = pytest.mark.parametrize("case", ["no noise", "10′ of noise"])
 
 

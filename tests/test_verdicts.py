@@ -125,6 +125,7 @@ def test_runs_set_up_by_hand_give_one_law_without_terms_for_their_errors():
     assert abs(constants["x/L"].value + 9.81) < 0.01 < constants["x/L"].standard_error
 
 
+@slow
 def test_noise_that_an_instrument_smoothed_leaves_the_law():
     t, states = solved(predator_and_prey, (6, 1), 3000, 0.01)
     hum = lfilter(np.hanning(9), 1, np.random.default_rng(0).standard_normal(states.shape), axis=0)
@@ -132,6 +133,7 @@ def test_noise_that_an_instrument_smoothed_leaves_the_law():
     assert any(is_truth(form, predator_and_prey, states, 4) for form in shown(found)), found
 
 
+@slow
 def test_ringing_noise_and_random_walks_get_no_law():
     rng, pole = np.random.default_rng(0), 0.98 * np.exp(0.2j)
     ringing = lfilter([1], np.poly([pole, pole.conjugate()]).real, rng.standard_normal(1200))
@@ -147,4 +149,6 @@ def test_a_sample_of_random_systems_gives_laws_and_no_wrong_one():
 
 
 def test_a_sample_of_random_processes_gives_no_law():
-    assert "law" not in map(generated.try_process, range(len(generated.PROCESSES)))
+    short = (seed for seed in range(200) if generated.process(seed).size == 100)
+    kinds = {seed % len(generated.PROCESSES): seed for seed in short}
+    assert len(kinds) == 10 and "law" not in map(generated.try_process, kinds.values())

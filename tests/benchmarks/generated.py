@@ -142,12 +142,16 @@ PROCESSES = (
 """White noise; a walk, with drift, and summed; AR(1); AR(2); smoothed; 1/f; geometric; a switch."""
 
 
-def try_process(seed):
+def process(seed):
     rng = np.random.default_rng([13, seed])
     rows, columns = rng.choice([100, 256, 512, 1200]), rng.choice([1, 1, 2])
     kind = PROCESSES[seed % len(PROCESSES)]
-    x = np.column_stack([kind(rng, rng.standard_normal(rows)) for _ in range(columns)])
-    return ll.discover(ll.Recording(np.arange(rows), x), progress=False).verdict
+    return np.column_stack([kind(rng, rng.standard_normal(rows)) for _ in range(columns)])
+
+
+def try_process(seed):
+    x = process(seed)
+    return ll.discover(ll.Recording(np.arange(len(x)), x), progress=False).verdict
 
 
 def measure(root, first="2000"):
