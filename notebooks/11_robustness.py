@@ -59,8 +59,8 @@ Table(results["bench_generated"]["header"], results["bench_generated"]["rows"])
 
 # %% [markdown]
 # Each candidate has a probability, and a law needs 95%. If those mean what they say, the points below
-# lie on the diagonal. Beside each is its number of trials. Above the line the search is too modest: a
-# rival with other terms often follows the second start just as well.
+# lie on the diagonal. Beside each is its number of trials. Most lie somewhat under it, so the
+# probabilities are too confident: they leave out the equations that the search never met.
 
 # %%
 run.show(trust.calibration(results), "robustness_calibration")
@@ -79,6 +79,14 @@ stored = (files.read_json(sweeps) if sweeps else results)["sweeps"]
 print(f"Showing {len(stored['trials'])} stored trials, made on {stored['machine']}.")
 run.show(charts.recovery(stored), "robustness_recovery")
 summary.recovery(stored)
+
+# %% [markdown]
+# Here is each law that was counted wrong. The true equations in a rotated basis count too.
+
+# %%
+for trial in stored["trials"]:
+    if trial["verdict"] == "wrong":
+        print(f"{trial['system']}, {trial['noise']:.0%} noise:\n{trial['law']}\n")
 
 # %% [markdown]
 # The paper finds the dimension from the networks' losses alone. With `discover`'s short, unguided
