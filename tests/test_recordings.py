@@ -51,7 +51,7 @@ def test_a_recording_is_continued_past_its_end(pendulum):
 
 
 def test_a_users_name_stays_text(pendulum):
-    assert r"\text{\$a\_b\$ | \textbackslash{}x (°)}" in pendulum[1].law.latex()
+    assert r"\text{\$a\_b\$ \textbar{} \textbackslash{}x (°)}" in pendulum[1].law.latex()
     assert r"\$a\_b\$ \| \\x" in Table([NAME], []).markdown()
 
 

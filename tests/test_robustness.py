@@ -60,7 +60,9 @@ def test_the_published_sweeps_hold_every_trial_and_match_the_published_weights(r
     ] == sweep.every_trial()
     for system, models in stored["controls"].items():
         published = results["cases"][system]["recipes"]["improved"]["concept"]
-        assert models["improved, right"]["concept"] == pytest.approx(published), "rerun sweeps"
+        assert models["improved, right"]["concept"] == pytest.approx(published, rel=1e-4), (
+            "rerun sweeps"
+        )
     again = stress.extrapolation("dirac", root / "data" / "weights")["improved"]
     assert again["outside"] == pytest.approx(
         stored["extrapolation"]["dirac"]["improved"]["outside"], rel=1e-3

@@ -149,6 +149,6 @@ def test_a_sample_of_random_systems_gives_laws_and_no_wrong_one():
 
 
 def test_a_sample_of_random_processes_gives_no_law():
-    short = (seed for seed in range(200) if generated.process(seed).size == 100)
+    short = (seed for seed in range(400) if generated.process(seed).size == 100)
     kinds = {seed % len(generated.PROCESSES): seed for seed in short}
     assert len(kinds) == 10 and "law" not in map(generated.try_process, kinds.values())
