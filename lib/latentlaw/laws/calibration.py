@@ -143,10 +143,8 @@ def calibrated(
         leader = tuning.firm(tuning.tuned(placement.extended(leader, record)))
         if leader.lost:
             return None
-    limits, pool = (
-        np.r_[CLOSE * record.spread, [AGREEMENT] * settings.shape[1]],
-        [_main_terms(leader)],
-    )
+    limits = np.r_[CLOSE * record.spread, [AGREEMENT] * settings.shape[1]]
+    pool = [_main_terms(leader)]
     for _ in range(2):
         if not pool or pool[0].lost:
             return None
@@ -159,9 +157,6 @@ def calibrated(
         moved = fitted.refit(form=sparse.shifted(fitted.form, shift), h=fitted.h - shift)
         start = min(fitted, moved, key=lambda each: each.score)  # the sensors may share a zero too
         pool = observable.explore(problem, tuning.tuned(start, FIRM))
-    better = pool and pool[0].error < 1.1 * leader.error and pool[0].complexity < leader.complexity
-    return (
-        (replace(problem, runs=[*map(found.applied, problem.runs)]), pool, found)
-        if better
-        else None
-    )
+    if pool and pool[0].error < 1.1 * leader.error and pool[0].complexity < leader.complexity:
+        return replace(problem, runs=[*map(found.applied, problem.runs)]), pool, found
+    return None

@@ -106,5 +106,4 @@ def facts(sweeps: Sweeps) -> dict[str, Any]:
     return {
         "recovery": recovery(sweeps),
         "right_at_target": f"{sum(map(_right, target))} of {sum(map(len, target))}",
-        "wrong_in_sweeps": sum(trial["verdict"] == "wrong" for trial in sweeps["trials"]),
     }
