@@ -49,6 +49,7 @@ bench)
     shift
     case "${1:-}" in
     width | budget | notebooks | profiles | smooth | generated | hidden | recordings | circuit) ;;
+    readings | recipe) ;;
     *) install requirements-bench.lock ;;
     esac
     exec "$python" "$root/tests/benchmarks" "$@"

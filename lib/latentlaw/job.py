@@ -13,10 +13,11 @@ from torch import nn
 
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.networks.agreement import random_problem
+from latentlaw.networks.culling import heats
 from latentlaw.networks.devices import has_triton
 from latentlaw.networks.model import Loss, Model
 from latentlaw.networks.objective import Reference, flatten
-from latentlaw.networks.settings import Settings
+from latentlaw.networks.settings import ROUND, Settings
 from latentlaw.networks.training import Trainer
 from latentlaw.support.provenance import PACKAGE, source_digest
 from latentlaw.support.workers import one_thread
@@ -56,7 +57,11 @@ class Job:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "data", self.data.part("train", "validation"))
+        if self.settings.cpu_only:
+            object.__setattr__(self, "device", "cpu")
         if not self.standard:
+            if self.settings.tries > 1:
+                raise ValueError("tries draws new networks, so it cannot take your own modules")
             self._check_shapes()
 
     @property
@@ -100,7 +105,7 @@ class Job:
             self.data.x.shape,
         )
         shapes: dict[str, tuple[list[tuple[int, ...]], tuple[int, ...]]] = {
-            "encoder": ([(3, model.context * observed)], (3, 2 * n)),
+            "encoder": ([(3, model.shapes[0].inputs)], (3, 2 * n)),
             "field": ([(3, n), (3, self.data.u.shape[2])], (3, n)),
             "decoder": ([(3, 5, n)], (3, 5, observed)),
         }
@@ -154,4 +159,8 @@ class Job:
         networks = s.latent_dim // 2 if s.order == 2 else 1
         each = 2.5e-7 * (s.width / 64) ** 2 + 3e-7 * networks * (s.field_width / 16) ** 2 + 8e-8
         guide = 0.2 * min(100, s.epochs) * (s.guide != "none")
-        return float(s.epochs * samples * each * (1 if self.fused else 60) + guide + 0.1)
+        rounds = dict(s.stages).get("soap", 0) + sum(tries * epochs for tries, epochs in heats(s))
+        small = 1.2e-7 + 2e-7 * networks * (s.structure != "linear_field") * s.field_width / 16
+        work = (s.epochs - dict(s.stages).get("soap", 0)) * samples * each
+        work += rounds * ROUND * (1e-4 + s.batch_size * len(self.data.t) * small)
+        return float(work * (1 if self.fused else 60) + guide + 0.1)

@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.job import Job
-from latentlaw.networks import devices, stages
+from latentlaw.networks import devices, recipe, stages
 from latentlaw.networks.fit import Fit
 from latentlaw.networks.kernels.gpu_loss import field_shape
 from latentlaw.networks.model import Loss
@@ -209,7 +209,7 @@ def best(fits: Iterable[Fit]) -> Fit:
 
 
 def for_steps(data: Trajectories, steps: int, batch_size: int = 64) -> Settings:
-    """Settings that suit most data, with about this many optimizer steps."""
+    """Table 2's networks and the paper's stages, steadied, for about this many steps."""
     batches = math.ceil(len(data.part("train")) / batch_size)
     return Settings(
         stages=staged(math.ceil(steps / batches)),
@@ -226,6 +226,7 @@ def train(
     seed: int = 0,
     *,
     starts: int = 1,
+    steps: int = recipe.STEPS,
     device: str = "auto",
     folder: str | Path | None = None,
     executor: Executor | None = None,
@@ -236,10 +237,14 @@ def train(
     loss: Loss | None = None,
     **settings: Any,
 ) -> Fit:
-    """Train the networks on Eq. 12, and return the start with the lowest validation loss.
+    """Train the networks on Eq. 12, and return those that the validation data select.
+
+    By default this is the improved recipe, of which `context` and `order` may be fixed. Any other
+    setting, or a module or loss of your own, trains Table 2's networks as you describe instead.
 
     Args:
         starts: Independent initialisations to try.
+        steps: Optimizer steps for each model.
         folder: Where to keep checkpoints; the same call then resumes after an interruption.
         encoder, field, decoder: Your own `encoder(seen)`, `field(h, u)` or `decoder(h)`, trained
             through the reference solver on the scaled data.
@@ -247,10 +252,14 @@ def train(
         settings: Any field of `Settings`, such as `stages=[("adam", 20)]` or `beta=0.01`.
     """
     require_integer("starts", starts, 1)
-    base = replace(for_steps(data, 6000), latent_dim=latent_dim, seed=seed, **settings)
-    chosen = devices.choose_device(device)
+    require_integer("steps", steps, 1)
+    chosen, own = devices.choose_device(device), (field, decoder, encoder, loss)
+    plain = replace(for_steps(data, steps), latent_dim=latent_dim, seed=seed, **settings)
+    improved = settings.keys() <= {"context", "order"} and all(part is None for part in own)
+    options = recipe.options(data, latent_dim, seed, steps, **settings) if improved else [plain]
     jobs = [
-        Job(data, replace(base, start=base.start + start), chosen, field, decoder, encoder, loss)
+        Job(data, replace(option, start=option.start + start), chosen, *own)
         for start in range(starts)
+        for option in options
     ]
-    return best(train_all(jobs, folder=folder, executor=executor, progress=progress))
+    return recipe.select(train_all(jobs, folder=folder, executor=executor, progress=progress))

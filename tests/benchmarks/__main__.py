@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 NAMES = ("step", "converged", "width", "budget", "notebooks", "profiles", "smooth", "gpu")
-NAMES += ("generated", "hidden")
+NAMES += ("generated", "hidden", "readings", "recipe")
 NEEDS = {"odebench": "FILE", "recordings": "FOLDER", "circuit": "FOLDER"}
 """The benchmarks on public data, and what each must be given."""
 

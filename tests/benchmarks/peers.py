@@ -16,7 +16,6 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 import torchode
-from latentlaw.networks.model import encoder_input
 from latentlaw.networks.objective import Fused, Reference, flatten
 from latentlaw.networks.settings import LOG_SIGMA_LIMIT
 from latentlaw.ode import control
@@ -76,7 +75,7 @@ def jax_step(fit, data, solver, stride=None, tolerance=None):
     """
     s, t = fit.settings, jnp.asarray(data.t)
     weights = [jnp.asarray(w.detach().numpy()) for w in fit.model.parameters()]
-    arrays = encoder_input(data, fit.model.context), data.x, control.pieces(data.t, data.u, False)
+    arrays = fit.model.seen(data), data.x, control.pieces(data.t, data.u, False)
     seen, x, pieces = map(jnp.asarray, arrays)
     unit = {"relu": jax.nn.relu, "tanh": jnp.tanh}[s.activation]
 

@@ -1,43 +1,12 @@
-"""The paper's Tables 1-3, our improved recipe, and the run profiles."""
+"""The paper's Tables 1-3, our reading of what they leave open, and the run profiles."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
+from latentlaw.companion.readings import read
 from latentlaw.networks.settings import Settings, staged
 
-
-@dataclass(frozen=True)
-class Case:
-    """One row of Tables 2 and 3: its targets, and the settings of each recipe."""
-
-    title: str
-    system: str
-    dimensions: tuple[int, ...]  # Table 2's range
-    dimension: int  # the paper's finding
-    table1: tuple[float, float] | None  # R_h and R_f
-    strict: float  # our own target for the strict concept error
-    recipes: dict[str, Settings]
-    starts: int = 1  # of the improved recipe at `dimension`; the ablation uses only the first
-
-
-RECIPES = {
-    "paper": "paper's recipe",
-    "priors": "priors alone",
-    "improved": "improved recipe",
-}
-"""Only the paper's recipe and the improved one get an ablation. "priors" is the improved
-recipe's control: smoothness priors from a random start, with no guide."""
-
-LAW_TARGET = 2e-4
-"""Our target for every score of a closed form: a fiftieth of Table 1's best entry."""
-
-_STEADY = Settings(context=1, gain=0.4, clip=1, final_learning_rate=1e-4)
-_PRIORS = replace(_STEADY, horizon=0.2)
-_GUIDED = replace(_STEADY, learning_rate=1e-4, final_learning_rate=1e-5)
-_BRIEF = (("adam", 160), ("bfgs", 60))
-
-_COPERNICUS = {
-    "paper": Settings(
+TABLES = {
+    "copernicus": Settings(
         context=1,
         width=30,
         activation="tanh",
@@ -45,50 +14,67 @@ _COPERNICUS = {
         final_learning_rate=1e-4,
         beta=0.01,
     ),
-    "improved": replace(_STEADY, width=30, activation="tanh", stages=staged(800), field_decay=1e-3),
+    "newton": Settings(context=1, stages=staged(2200)),
+    "schrodinger": Settings(stages=staged(1600), beta=0.001),
+    "pauli": Settings(stages=staged(2000), beta=0.0001),
 }
-_NEWTON = {
-    "paper": Settings(context=1, stages=staged(2200)),
-    "priors": replace(_PRIORS, stages=staged(1100), decoder_curvature=0.1),
-    "improved": replace(_GUIDED, stages=_BRIEF, guide="derivatives"),
+TABLES |= {
+    "newton2": replace(TABLES["newton"], order=2),
+    "schrodinger2": replace(TABLES["schrodinger"], order=2),
+    "pauli2": Settings(order=2, stages=staged(1400), beta=0.1),
 }
-_SCHRODINGER = {
-    "paper": Settings(stages=staged(1600), beta=0.001),
-    "priors": replace(_PRIORS, stages=staged(1200), field_curvature=1),
-    "improved": replace(_GUIDED, stages=_BRIEF, guide="linear"),
+"""Tables 2 and 3."""
+
+READINGS = {
+    "copernicus": ("weights", "prior"),
+    "newton": ("prior", "raw", "span"),
+    "schrodinger": ("prior", "raw", "span", "bfgs", "stepped"),
+    "pauli": ("weights", "sum", "raw", "span", "bfgs", "stepped"),
 }
-_PAULI = {
-    "paper": Settings(stages=staged(2000), beta=0.0001),
-    "priors": replace(_PRIORS, stages=staged(500), field_curvature=1),
-    "improved": replace(_GUIDED, stages=_BRIEF, guide="linear"),
-}
+"""The winners of `./run_all.sh bench readings`."""
+
+RECIPES = {"paper": "paper's recipe", "improved": "improved recipe"}
+
+LAW_TARGET = 2e-4
+"""Our target for every score of a closed form: a fiftieth of Table 1's best entry."""
 
 
-def _second_order(case: Case, **table3: Any) -> Case:
-    recipes = {name: replace(case.recipes[name], order=2) for name in ("paper", "improved")}
-    recipes["paper"] = replace(recipes["paper"], **table3)
+@dataclass(frozen=True)
+class Case:
+    """One row of Tables 2 and 3, and its targets."""
+
+    title: str
+    system: str
+    dimensions: tuple[int, ...]  # Table 2's range
+    dimension: int  # the paper's finding
+    table1: tuple[float, float] | None  # R_h and R_f
+    strict: float  # our own target for the strict concept error
+    order: int | None = None  # Appendix E's rows impose 2
+
+    @property
+    def paper(self) -> Settings | None:
+        """The paper's recipe, if the paper has this row."""
+        tables = TABLES.get(f"{self.system}{self.order or ''}")
+        return tables and read(tables, READINGS[self.system])
+
+    @property
+    def recipes(self) -> list[str]:
+        return [recipe for recipe in RECIPES if self.paper or recipe != "paper"]
+
+
+def _second_order(case: Case) -> Case:
     title = f"{case.title}, second order"
-    return replace(case, title=title, dimensions=(case.dimension,), table1=None, recipes=recipes)
+    return replace(case, title=title, dimensions=(case.dimension,), table1=None, order=2)
 
 
 CASES = {
-    "copernicus": Case(
-        "Copernicus", "copernicus", (1, 2, 3, 4), 2, (0.03, 0.1), 0.05, _COPERNICUS, 4
-    ),
-    "newton": Case("Newton", "newton", (1, 2, 3, 4), 2, (0.01, 0.03), 0.05, _NEWTON),
-    "schrodinger": Case(
-        "Schrödinger", "schrodinger", (1, 2, 3, 4), 2, (0.01, 0.01), 0.05, _SCHRODINGER
-    ),
-    "pauli": Case("Pauli", "pauli", (1, 2, 3, 4, 5), 4, (0.02, 0.08), 0.15, _PAULI),
-    "dirac": Case(
-        "Dirac", "dirac", (1, 2, 3), 2, None, 0.05, {"improved": _SCHRODINGER["improved"]}
-    ),
+    "copernicus": Case("Copernicus", "copernicus", (1, 2, 3, 4), 2, (0.03, 0.1), 0.05),
+    "newton": Case("Newton", "newton", (1, 2, 3, 4), 2, (0.01, 0.03), 0.05),
+    "schrodinger": Case("Schrödinger", "schrodinger", (1, 2, 3, 4), 2, (0.01, 0.01), 0.05),
+    "pauli": Case("Pauli", "pauli", (1, 2, 3, 4, 5), 4, (0.02, 0.08), 0.15),
+    "dirac": Case("Dirac", "dirac", (1, 2, 3), 2, None, 0.05),
 }
-CASES |= {
-    "newton2": _second_order(CASES["newton"]),
-    "schrodinger2": _second_order(CASES["schrodinger"]),
-    "pauli2": _second_order(CASES["pauli"], beta=0.1, stages=staged(1400)),
-}
+CASES |= {f"{name}2": _second_order(CASES[name]) for name in ("newton", "schrodinger", "pauli")}
 
 
 @dataclass(frozen=True)
@@ -104,7 +90,7 @@ class Profile:
 
 
 PROFILES = {
-    "smoke": Profile({"paper": 0.002, "priors": 0.002, "improved": 0.01}, 64, 12, 4, searched=8),
-    "standard": Profile({"paper": 0.04, "priors": 0.05, "improved": 0.3}, None, 3000, 20),
-    "paper": Profile({"paper": 1, "priors": 1, "improved": 1}, None, 3000, 150, 3),
+    "smoke": Profile({"paper": 0.002, "improved": 0.01}, 64, 12, 4, searched=8),
+    "standard": Profile({"paper": 0.03, "improved": 0.5}, None, 3000, 18),
+    "paper": Profile({"paper": 1, "improved": 1}, None, 3000, 120, 3),
 }

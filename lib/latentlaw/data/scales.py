@@ -21,13 +21,18 @@ class Scales:
     u_mean: np.ndarray
     u_std: np.ndarray
     time: float
+    x_spread: np.ndarray | None = None  # the standard deviation, where `x_std` is left at 1
+
+    @property
+    def spread(self) -> np.ndarray:
+        return self.x_std if self.x_spread is None else self.x_spread
 
     @classmethod
-    def of(cls, data: Trajectories) -> "Scales":
+    def of(cls, data: Trajectories, time_step: float = STEP) -> "Scales":
         for name, values in zip(data.names, np.moveaxis(data.x, 2, 0), strict=True):
             if len(np.unique(values[~np.isnan(values)])) < 2:
                 raise ValueError(f"{name} never varies in the training data: nothing to model")
-        return cls.over(data.x, data.u, float(np.median(np.diff(data.t))))
+        return cls.over(data.x, data.u, float(np.median(np.diff(data.t))) * (STEP / time_step))
 
     @classmethod
     def over(cls, x: np.ndarray, u: np.ndarray, step: float) -> "Scales":
@@ -43,7 +48,14 @@ class Scales:
         u_std = checked_array("u_std", stored["u_std"], len(u_mean), above=0)
         if not (len(x_mean) and checked_number("time", stored["time"])):
             raise ValueError("scales need an observed variable, and a time above zero")
-        return cls(x_mean, x_std, u_mean, u_std, float(stored["time"]))
+        if (spread := stored.get("x_spread")) is not None:
+            spread = checked_array("x_spread", spread, len(x_mean), above=0)
+        return cls(x_mean, x_std, u_mean, u_std, float(stored["time"]), spread)
+
+    def unstandardised(self) -> "Scales":
+        """The same unit of time, with every variable left as it is."""
+        x, u = (0 * self.x_mean, self.x_std**0), (0 * self.u_mean, self.u_std**0)
+        return Scales(*x, *u, self.time, self.x_std)
 
     def check(self, data: Trajectories) -> None:
         expected, given = (len(self.x_mean), len(self.u_mean)), (data.x.shape[2], data.u.shape[2])

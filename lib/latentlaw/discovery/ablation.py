@@ -8,33 +8,63 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.networks import dimension
 
 if TYPE_CHECKING:  # torch is slow to import, and a law search does not need it
     from latentlaw.networks.averaging import Committee
     from latentlaw.networks.fit import Fit
+    from latentlaw.networks.settings import Settings
 
 DIMENSIONS = (1, 2, 3, 4, 5)
-STARTS = 4
-"""Where no law holds, the networks must predict, and get this many starts at their dimension."""
+STARTS = 8
+"""Where no law holds and data are scarce, the networks that predict get this many starts."""
 
 
 class Trained(NamedTuple):
     networks: "Committee"  # of the smallest sufficient dimension; failing that, the most accurate
     losses: dict[int, float]  # the validation loss at each dimension
     skilful: bool  # whether they halve the error of a forecast with no dynamics
+    noise: float = 0.0  # the part of each loss that no model can remove
+
+    @property
+    def dimension(self) -> int | None:
+        """The rule's choice, or None if that is inconclusive or the networks have no skill."""
+        return dimension.choose(dimension.excess(self.losses, self.noise)) if self.skilful else None
 
     @classmethod
     def of(cls, fits: Sequence["Fit"], data: Trajectories) -> "Trained":
         from latentlaw.networks.averaging import Committee
 
         losses, x = dimension.losses(fits), data.part("validation").filled()
-        size = dimension.sufficient(losses) or min(losses, key=losses.__getitem__)
-        guesses, spread = (x.mean(axis=1, keepdims=True), x[:, :1]), fits[0].scales.x_std
+        noise = dimension.noise(fits)
+        size = dimension.sufficient(dimension.excess(losses, noise))
+        size = size or min(losses, key=losses.__getitem__)
+        guesses, spread = (x.mean(axis=1, keepdims=True), x[:, :1]), fits[0].scales.spread
         trivial = min((((x - guess) / spread) ** 2).mean() for guess in guesses)
         chosen = Committee.of(fit for fit in fits if fit.settings.latent_dim == size)
-        return cls(chosen, losses, bool(dimension.SIGNIFICANT * min(losses.values()) < trivial))
+        skilful = bool(dimension.SIGNIFICANT * min(losses.values()) < trivial)
+        return cls(chosen, losses, skilful, noise)
+
+
+def _most_reliable(fits: Sequence["Fit"], size: int) -> "Fit":
+    """At this size, the fit whose structure has done best at all the sizes from there up."""
+
+    def record(fit: "Fit") -> tuple[float, float]:
+        alike = [f for f in fits if f.settings.structure == fit.settings.structure]
+        losses = [loss for n, loss in dimension.losses(alike).items() if n >= size]
+        return np.log(losses).mean(), fit.validation_loss
+
+    return min((fit for fit in fits if fit.settings.latent_dim == size), key=record)
+
+
+def _pooled(data: Trajectories) -> Trajectories:
+    """All trajectories for training. A copy of the validation ones then watches, in sample."""
+    watched = np.flatnonzero(data.split == "validation")
+    split = ["train"] * len(data) + ["validation"] * len(watched)
+    return data[np.r_[: len(data), watched]].replace(split=split)
 
 
 @dataclass(frozen=True)
@@ -45,7 +75,7 @@ class Pending:
     context: int | None
     seed: int
     steps: int
-    averaged: bool  # whether several starts are worth training
+    averaged: bool  # whether the networks must predict, and so are worth more starts
     device: str = "auto"
     folder: str | Path | None = None
     executor: Executor | None = None
@@ -55,21 +85,27 @@ class Pending:
     def trained(self) -> Trained:
         from latentlaw import sweeps
         from latentlaw.job import Job
+        from latentlaw.networks import recipe
         from latentlaw.networks.devices import choose_device
 
         data, device = self.data, choose_device(self.device)
-        base = sweeps.for_steps(data, math.ceil(self.steps * min(1, 100 / len(data.t))))
-        base = replace(base, seed=self.seed, context=self.context)
+        steps = math.ceil(self.steps * min(1, 100 / len(data.t)))
 
-        def train(variants: Iterable[tuple[int, int]]) -> list["Fit"]:
-            jobs = [Job(data, replace(base, latent_dim=n, start=i), device) for n, i in variants]
+        def train(on: Trajectories, variants: Iterable["Settings"]) -> list["Fit"]:
+            jobs = [Job(on, settings, device) for settings in variants]
             return sweeps.train_all(
                 jobs, folder=self.folder, executor=self.executor, progress=self.progress
             )
 
-        first = Trained.of(train((n, 0) for n in DIMENSIONS), data)
-        if not (self.averaged and first.skilful):
+        fits: list[Fit] = []
+        for n in DIMENSIONS:
+            fits += train(data, recipe.options(data, n, self.seed, steps, context=self.context))
+            first = Trained.of(fits, data)
+            if dimension.excess(first.losses, first.noise)[n] < dimension.ENOUGH:
+                break  # the rule would not take more
+        chosen = _most_reliable(fits, first.networks.fits[0].settings.latent_dim)
+        scarce = chosen.validation_loss > dimension.SIGNIFICANT * chosen.history[-1, 1]
+        if not (self.averaged and first.skilful and scarce):
             return first
-        size = first.networks.fits[0].settings.latent_dim
-        more = Trained.of(train((size, i) for i in range(1, STARTS)) + first.networks.fits, data)
-        return first._replace(networks=more.networks)
+        again = train(_pooled(data), (replace(chosen.settings, start=i) for i in range(STARTS)))
+        return first._replace(networks=type(first.networks).of(again))

@@ -15,7 +15,6 @@ from latentlaw.discovery.trace import Trace
 from latentlaw.laws.finding import Finding, describe
 from latentlaw.laws.law import Law
 from latentlaw.laws.verdict import Candidate
-from latentlaw.networks import dimension
 from latentlaw.support.checks import require_integer
 from latentlaw.support.tables import Table, figure, rounded, with_error
 
@@ -101,7 +100,7 @@ class Discovery:
         if self._fitting:
             sizes = {c.dimension for c in self.candidates if (c.probability or 0) > 0.1}
             return self._fitting.dimension if sizes <= {self._fitting.dimension} else None
-        return dimension.choose(self.losses) if self._trained and self._trained.skilful else None
+        return self._trained.dimension if self._trained else None
 
     @property
     def model(self) -> "Law | Committee":

@@ -55,7 +55,8 @@ def _networks_from_dict(stored: Stored | None, names: Any) -> Trained | Pending 
             raise ValueError("it has no networks")
         if not losses:
             raise ValueError("its networks have no losses")
-        return Trained(committee, losses, checked_flag("skilful", stored["skilful"]))
+        noise = checked_number("the noise", stored.get("noise", 0))
+        return Trained(committee, losses, checked_flag("skilful", stored["skilful"]), noise)
     t = checked_array("t", stored["t"], None)
     x = checked_array("x", stored["x"], None, len(t), len(names[1]), above=None)
     u = checked_array("u", stored["u"], len(x), len(t), len(names[2]))

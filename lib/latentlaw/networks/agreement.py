@@ -6,7 +6,6 @@ Before a kernel trains anything, it must match the modules' own autograd on a sm
 from dataclasses import replace
 
 import numpy as np
-from torch import nn
 
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.networks.kernels.gpu_loss import Single
@@ -35,28 +34,21 @@ def random_problem(
     return Trajectories(t, rng.normal(size=(count, length, observed)), u, split=split)
 
 
-def _laid_out_as_table2(model: Model, s: Settings, observed: int, controls: int) -> bool:
+def _laid_out(model: Model, s: Settings) -> bool:
     """Whether the weights are where a kernel looks for them; it checks no bounds itself."""
-
-    def shapes(inputs: int, width: int, outputs: int) -> list[tuple[int, ...]]:
-        return [(width, inputs), (width,), (width, width), (width,), (outputs, width), (outputs,)]
-
-    if not isinstance(model.field, Field):
-        return False
-    n, nets = s.latent_dim, [model.encoder, *model.field.nets, model.decoder]
-    branches, rates = (n // 2, 1) if s.order == 2 else (1, n)
-    wanted = shapes(model.context * observed, s.width, 2 * n)
-    wanted += branches * shapes(n + controls, s.field_width, rates) + shapes(n, s.width, observed)
-    linear = [[isinstance(layer, nn.Linear) for layer in net.children()] for net in nets]
-    alternate = all(each == [True, False, True, False, True] for each in linear)
-    return alternate and [w.shape for w in model.parameters()] == wanted
+    wanted: list[tuple[int, ...]] = []
+    for inputs, width, outputs, *_ in model.shapes:
+        layers = [(outputs, inputs)] * (s.structure != "plain")
+        layers += [(width, inputs), (width, width), (outputs, width)] * (width > 0)
+        wanted += [shape for layer in layers for shape in (layer, layer[:1])]
+    return isinstance(model.field, Field) and [w.shape for w in model.parameters()] == wanted
 
 
 def _agrees(kernel: Kernel, s: Settings, context: int, like: Trajectories, device: str) -> bool:
     observed, controls = like.x.shape[2], like.u.shape[2]
     data = random_problem(COUNT, max(context, LENGTH), observed, controls, s.seed)
     model = Model(s, context, observed, controls).to(device)
-    if not _laid_out_as_table2(model, s, observed, controls):
+    if not _laid_out(model, s):
         return False
     flat, batch = flatten(model), np.arange(COUNT)
     epsilon = np.random.default_rng(s.seed).normal(size=(COUNT, s.latent_dim))

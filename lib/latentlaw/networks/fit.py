@@ -9,7 +9,7 @@ import torch
 
 from latentlaw.data.scales import Scales
 from latentlaw.data.trajectories import Trajectories
-from latentlaw.networks.model import Model, encoder_input
+from latentlaw.networks.model import Model
 from latentlaw.networks.settings import Settings
 from latentlaw.networks.stored import restored
 from latentlaw.ode import control, reference
@@ -24,7 +24,8 @@ class Fit:
     """The result of `train`. Every method integrates with the adaptive reference solver.
 
     `validation_loss` is the mean squared error on the validation split, as a share of the
-    variance. `history` has rows of epoch, training error and validation error.
+    variance, and `validation_noise` the part of it that is white noise. `history` has rows of
+    epoch, training error and validation error.
     """
 
     model: Model  # in float64, on the CPU
@@ -36,6 +37,7 @@ class Fit:
     validation_loss: float
     seconds: float
     provenance: dict[str, Any]
+    validation_noise: float = 0.0
 
     def __repr__(self) -> str:
         n, order = self.settings.latent_dim, self.settings.order
@@ -66,7 +68,7 @@ class Fit:
         needed = self.model.context
         if available < needed or not np.allclose(scaled.t[:needed], self.encoder_times, rtol=0.02):
             return self._matched_state(scaled, available)
-        return self.model.encode(torch.tensor(encoder_input(scaled, needed)))[0]
+        return self.model.encode(torch.tensor(self.model.seen(scaled)))[0]
 
     @one_thread()
     @torch.no_grad()
@@ -90,9 +92,13 @@ class Fit:
         decoded = self.model.decoder(torch.tensor(self.concepts(data, context)))
         return self.scales.observations(decoded.numpy())
 
+    def misses(self, data: Trajectories) -> np.ndarray:
+        """The errors of `predict`, in training standard deviations; NaN where not observed."""
+        return (self.predict(data) - data.x) / self.scales.spread
+
     def loss(self, data: Trajectories) -> float:
         """The mean squared error of `predict`, as a share of the training variance."""
-        return float(np.mean(((self.predict(data) - data.x) / self.scales.x_std)[data.mask] ** 2))
+        return float(np.mean(self.misses(data)[data.mask] ** 2))
 
     def to_dict(self) -> dict[str, Any]:
         if self.provenance["custom"]:
@@ -121,3 +127,4 @@ class Fit:
 
 
 _PLAIN = ("history", "encoder_times", "examples", "validation_loss", "seconds", "provenance")
+_PLAIN += ("validation_noise",)

@@ -13,7 +13,7 @@ from latentlaw.data.runs import runs_of
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.laws import linear
 from latentlaw.laws.record import Record
-from latentlaw.networks.model import Model, encoder_input
+from latentlaw.networks.model import Model
 from latentlaw.networks.settings import Settings
 
 Motion = tuple[np.ndarray, np.ndarray]
@@ -80,4 +80,4 @@ def imitate(model: Model, training: Trajectories, settings: Settings) -> None:
     _regress(model.field, [h[points], data.u[points]], f[points], iterations)
     _regress(model.decoder, [h[points]], data.x[points], iterations // 5)
     start = np.hstack([h[:, 0], np.zeros_like(h[:, 0])])
-    _regress(model.encoder, [encoder_input(data, model.context)], start, iterations // 8)
+    _regress(model.encoder, [model.seen(data)], start, iterations // 8)

@@ -15,7 +15,7 @@ from latentlaw.networks.model import (
     Loss,
     Model,
     Outputs,
-    encoder_input,
+    Shape,
     paper_loss,
     reconstruction_error,
 )
@@ -37,10 +37,10 @@ def flatten(model: nn.Module) -> nn.Parameter:
     return flat
 
 
-def arrays(scaled: Trajectories, context: int, substeps: int) -> cpu_loss.Arrays:
+def arrays(scaled: Trajectories, model: Model, substeps: int) -> cpu_loss.Arrays:
     """What a kernel needs of a data set."""
     parts = (
-        encoder_input(scaled, context),
+        model.seen(scaled),
         np.nan_to_num(scaled.x),
         scaled.mask,
         control.at_stages(control.pieces(scaled.t, scaled.u, scaled.hold), substeps),
@@ -72,17 +72,16 @@ class Fused:
         self.settings = settings
         self.theta, self.slope = flat.detach().numpy(), flat.grad.numpy()
 
-        def describe(net: nn.Module) -> Net:
-            first, activation, _, _, last = net.children()
-            assert isinstance(first, nn.Linear) and isinstance(last, nn.Linear)
-            start = (first.weight.data_ptr() - flat.data_ptr()) // flat.element_size()
-            sizes = first.in_features, first.out_features, last.out_features
-            return Net(start, *sizes, int(isinstance(activation, nn.ReLU)))
+        def describe(net: nn.Module, shape: Shape) -> Net:
+            start = (next(net.parameters()).data_ptr() - flat.data_ptr()) // flat.element_size()
+            relu = shape.activation == "relu" and shape.width > 0
+            return Net(start, *shape[:3], int(relu), int(settings.structure != "plain"))
 
-        nets = model.field.nets
-        flow = Flow(describe(nets[0]), len(nets), settings.latent_dim, settings.order - 1)
-        self.nets = describe(model.encoder), flow, describe(model.decoder)
-        self.arrays = arrays(scaled, model.context, settings.substeps)
+        modules = model.encoder, *model.field.nets, model.decoder
+        encoder, *nets, decoder = map(describe, modules, model.shapes)
+        flow = Flow(nets[0], len(nets), settings.latent_dim, settings.order - 1, scaled.u.shape[2])
+        self.nets = encoder, flow, decoder
+        self.arrays = arrays(scaled, model, settings.substeps)
         self.work = cpu_loss.workspace(*self.nets, len(self.arrays.dt) + 1)
         self.tolerance = TOLERANCE * (settings.substeps == 1 and control.constant(scaled.u))
 
@@ -124,7 +123,7 @@ class Reference:
         self.tolerance, self.method, self.loss = tolerance, method, loss or paper_loss
         self.t, self.x = flat.new_tensor(scaled.t), flat.new_tensor(np.nan_to_num(scaled.x))
         self.mask = flat.new_tensor(scaled.mask)
-        self.seen = flat.new_tensor(encoder_input(scaled, model.context))
+        self.seen = flat.new_tensor(model.seen(scaled))
         self.pieces = flat.new_tensor(control.pieces(scaled.t, scaled.u, scaled.hold))
 
     def _solve(self, h0: Tensor, batch: np.ndarray, length: int) -> Tensor:

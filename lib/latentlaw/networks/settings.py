@@ -5,28 +5,35 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from numbers import Real
 
+from latentlaw.data.scales import STEP
 from latentlaw.support.checks import require_integer
 
-OPTIMIZERS = ("rmsprop", "adam", "bfgs")
+OPTIMIZERS = ("rmsprop", "adam", "bfgs", "soap")
 CHOICES: dict[str, tuple[object, ...]] = {
     "order": (1, 2),
     "activation": ("relu", "tanh"),
+    "structure": ("plain", "shortcuts", "linear_field", "linear_decoder"),
+    "encoder_controls": (False, True),
+    "weights": ("normal", "pytorch"),
+    "standardise": (True, False),
+    "schedule": ("geometric", "stepped", "linear"),
     "solver": ("fused", "adjoint", "backprop"),
     "guide": ("none", "linear", "derivatives"),
 }
-WEIGHTS = ("clip", "field_curvature", "decoder_curvature", "field_decay")
-EXTRAS = ("guide", "gain", "horizon", *WEIGHTS)
-"""The options that the paper does not have. Each is off by default."""
+WEIGHTS = ("clip", "field_curvature", "decoder_curvature", "field_decay", "decay", "stillness")
 
 LOG_SIGMA_LIMIT = 5.0
 """log sigma saturates smoothly here; unbounded, it overflows in the first RMSProp steps."""
 
+ROUND = 100
+"""Steps in one of SOAP's epochs, whatever the number of trajectories."""
+
 Stages = tuple[tuple[str, int], ...]
 
 
-def staged(epochs: int) -> Stages:
-    """Share epochs among RMSProp (20%), Adam (70%) and limited-memory BFGS (10%)."""
-    rmsprop, bfgs = round(0.2 * epochs), round(0.1 * epochs)
+def staged(epochs: int, polish: float = 0.1) -> Stages:
+    """Share epochs among RMSProp (20%), Adam, and limited-memory BFGS (`polish`)."""
+    rmsprop, bfgs = round(0.2 * epochs), round(polish * epochs)
     return ("rmsprop", rmsprop), ("adam", epochs - rmsprop - bfgs), ("bfgs", bfgs)
 
 
@@ -40,11 +47,15 @@ class Settings:
     width: int = 64  # of the encoder's and decoder's two hidden layers
     activation: str = "relu"
     field_width: int = 16
+    weights: str = "normal"  # Kaiming's, of variance 2 / fan-in; "pytorch" has 1 / (3 fan-in)
+    standardise: bool = True  # the observations and controls, to zero mean and unit variance
+    time_step: float = STEP  # the typical sampling interval, in the field's time
 
     stages: Stages = staged(200)  # epochs; for BFGS, iterations on the whole training set
     batch_size: int = 64
-    learning_rate: float = 0.01  # falls geometrically over the RMSProp and Adam epochs
+    learning_rate: float = 0.01
     final_learning_rate: float = 0.001
+    schedule: str = "geometric"  # from the one to the other; "stepped" drops after RMSProp
     beta: float = 0.0  # weight of the KL term
     prior_width: float = 1.0  # sigma_h
     epsilon: float = 0.0  # standard deviation of the reparameterisation noise
@@ -54,12 +65,17 @@ class Settings:
     start: int = 0  # which of the seed's independent initialisations
 
     guide: str = "none"  # coordinates that the networks first imitate; see guides.py
+    structure: str = "plain"  # Table 2's; the others are in model.py
+    encoder_controls: bool = False  # whether the encoder reads the controls too
+    tries: int = 1  # initialisations, of which culling.py leaves one
     gain: float = 1.0  # multiplies Kaiming's initial weights
     horizon: float = 1.0  # share of each trajectory used at first; all of it by 40% of the epochs
     clip: float = 0.0  # largest gradient norm
     field_curvature: float = 0.0  # weights of the smoothness priors in priors.py
     decoder_curvature: float = 0.0
     field_decay: float = 0.0
+    decay: float = 0.0  # weights of the two priors that SOAP applies; see kernels/soap.py
+    stillness: float = 0.0
 
     def __post_init__(self) -> None:
         def keep(name: str, value: object) -> None:
@@ -71,7 +87,7 @@ class Settings:
             if not isinstance(value, str | Real) or value not in allowed:
                 raise ValueError(f"{name} must be one of {allowed}, not {value!r}")
             keep(name, allowed[allowed.index(value)])
-        sizes = ["latent_dim", "width", "field_width", "batch_size", "substeps"]
+        sizes = ["latent_dim", "width", "field_width", "batch_size", "substeps", "tries"]
         sizes += [] if self.context is None else ["context"]
         for name in (*sizes, "seed", "start"):
             require_integer(name, getattr(self, name), 1 if name in sizes else 0)
@@ -84,6 +100,7 @@ class Settings:
         keep("stages", tuple((str(name), int(epochs)) for name, epochs in self.stages))
         require_integer("the total of the stages' epochs", self.epochs, 1)
         positive = ("learning_rate", "final_learning_rate", "prior_width", "gain", "horizon")
+        positive += ("time_step",)
         for name in (*positive, "beta", "epsilon", *WEIGHTS):
             value = getattr(self, name)
             if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
@@ -99,6 +116,19 @@ class Settings:
     @property
     def epochs(self) -> int:
         return sum(epochs for _, epochs in self.stages)
+
+    @property
+    def cpu_only(self) -> bool:
+        """The GPU kernels have only Table 2's networks, and torch's optimizers."""
+        return self.structure != "plain" or self.tries > 1 or "soap" in dict(self.stages)
+
+    def rate(self, optimizer: str, progress: float) -> float:
+        """The learning rate, after this share of the minibatch epochs."""
+        first, last = self.learning_rate, self.final_learning_rate
+        if self.schedule == "linear":
+            return last + (first - last) * min(1, (1 - progress) / 0.7)
+        fallen = progress if self.schedule == "geometric" else optimizer != "rmsprop"
+        return first * (last / first) ** fallen
 
     def lasting(self, epochs: int) -> "Settings":
         """The same settings, with this many epochs shared among the stages as before."""

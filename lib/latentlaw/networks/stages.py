@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from latentlaw.networks import guides
+from latentlaw.networks import culling, guides
 from latentlaw.networks.fit import Fit
 from latentlaw.networks.kernels.gpu_epochs import Fleet
 from latentlaw.networks.kernels.gpu_loss import Single
@@ -20,10 +20,14 @@ Outcome = State | Fit | Diverged
 
 def advance(trainers: Sequence[Trainer], seconds: float) -> None:
     """Train for about this long, or to the end. Fused GPU trainers step as one batch."""
-    began, leader = time.perf_counter(), trainers[0]
+    leader = trainers[0]
+    clock = time.perf_counter if leader.flat.is_cuda else time.thread_time
+    began = clock()
     for trainer in trainers:
         if trainer.epoch == 0 and trainer.settings.guide != "none":
             guides.imitate(trainer.model, trainer.data[trainer.train], trainer.settings)
+        if trainer.epoch == 0 and trainer.settings.tries > 1:
+            culling.cull(trainer)
     fleet = Fleet(trainers) if len(trainers) > 1 or isinstance(leader.objective, Single) else None
     while not (leader.done or all(trainer.failure for trainer in trainers)):
         name, left = leader.stage()
@@ -36,10 +40,10 @@ def advance(trainers: Sequence[Trainer], seconds: float) -> None:
             errors = [leader.descend(leader.plan(name))]
         for trainer, error in zip(trainers, errors, strict=True):
             trainer.record(error, epochs)
-        if time.perf_counter() - began > seconds:
+        if clock() - began > seconds:
             break
     for trainer in trainers:
-        trainer.seconds += (time.perf_counter() - began) / len(trainers)
+        trainer.seconds += (clock() - began) / len(trainers)
 
 
 def resume(

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from latentlaw.data.scales import Scales
-from latentlaw.networks.model import Model
+from latentlaw.networks.model import Model, shapes
 from latentlaw.networks.settings import Settings
 from latentlaw.support.checks import checked_array, checked_number, require_integer, restoring
 
@@ -15,10 +15,11 @@ HARMLESS = 10**6
 
 def _model(weights: dict[str, Any], s: Settings, context: int, scales: Scales) -> Model:
     n, observed, controls = s.latent_dim, len(scales.x_mean), len(scales.u_mean)
-    branches = n // 2 if s.order == 2 else 1
-    fewest = s.width * max(s.width, context * observed, n)
-    fewest += branches * s.field_width * max(s.field_width, n + controls)
-    if fewest > max(HARMLESS, sum(w.size for w in weights.values())):
+    held = max(HARMLESS, sum(w.size for w in weights.values()))
+    if n * n > held or held < sum(
+        width * max(width, inputs, outputs) + inputs * outputs * (s.structure != "plain")
+        for inputs, width, outputs, *_ in shapes(s, context, observed, controls)
+    ):
         raise ValueError("its settings and context need more weights than it holds")
     model = Model(s, context, observed, controls).double()
     wanted = model.state_dict()
@@ -57,6 +58,7 @@ def _fields(stored: dict[str, Any]) -> dict[str, Any]:
         "encoder_times": checked_array("encoder_times", stored["encoder_times"], context),
         "examples": examples,
         "validation_loss": checked_number("validation_loss", stored["validation_loss"]),
+        "validation_noise": checked_number("validation_noise", stored.get("validation_noise", 0)),
         "seconds": checked_number("seconds", stored["seconds"]),
         "provenance": _provenance(stored["provenance"]),
     }

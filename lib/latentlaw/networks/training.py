@@ -11,17 +11,19 @@ from torch import Tensor, nn
 
 from latentlaw.data.scales import Scales
 from latentlaw.data.trajectories import Trajectories
-from latentlaw.networks import priors
+from latentlaw.networks import dimension, priors
 from latentlaw.networks.agreement import require_agreement
 from latentlaw.networks.fit import Fit
 from latentlaw.networks.kernels.gpu_loss import Single
+from latentlaw.networks.kernels.soap import Soap
 from latentlaw.networks.model import Loss, Model
 from latentlaw.networks.objective import Fused, Objective, Reference, flatten
-from latentlaw.networks.settings import Settings
+from latentlaw.networks.settings import ROUND, Settings
 from latentlaw.support import provenance
 
 HOPELESS = 100.0
 """A scaled error that only a diverged run keeps for a hundred steps; the mean scores 1."""
+
 
 
 class Diverged(RuntimeError):
@@ -70,7 +72,9 @@ class Trainer:
         loss: Loss | None = None,
     ) -> None:
         self.unscaled, self.settings, self.device, self.custom = data, settings, device, custom
-        self.scales = Scales.of(data.part("train"))
+        self.scales = Scales.of(data.part("train"), settings.time_step)
+        if not settings.standardise:
+            self.scales = self.scales.unstandardised()
         self.data = self.scales.apply(data)
         self.train = np.flatnonzero(data.split == "train")
         self.validation = np.flatnonzero(data.split == "validation")
@@ -84,9 +88,10 @@ class Trainer:
         self.epoch = 0
         self.seconds = 0.0
         self.history: list[tuple[int, float, float]] = []  # epoch, training and validation error
-        self.optimizer: torch.optim.Optimizer | None = None
+        self.optimizer: torch.optim.Optimizer | Soap | None = None
         self.anchors: priors.Anchors | None = None
         self.bfgs_scale = 1.0
+        self.kept: tuple[float, Tensor] | None = None
         self.failure: Diverged | None = None
 
     @property
@@ -101,18 +106,34 @@ class Trainer:
 
     def record(self, error: float, epochs: int) -> None:
         """Count finished epochs, validate now and then, and notice divergence."""
-        if epochs == self.stage()[1]:
+        name, left = self.stage()
+        if epochs == left:
             self.optimizer = None
+        interval = math.ceil(self.settings.epochs / (20 if name == "soap" else 100))
         self.epoch += epochs
         steps = self.epoch * self._batches()
         if not error < (HOPELESS if self.done and steps > 100 else math.inf):
             self._fail(error, steps)
-        elif self.epoch % math.ceil(self.settings.epochs / 100) < epochs or self.done:
+        elif self.epoch % interval < epochs or epochs == left:
             held_out, _ = self.objective(self.validation, len(self.data.t), learn=False)
             self.history.append((self.epoch, error, held_out))
+            if name == "soap":
+                self._keep_best(held_out, epochs == left)
+
+    def _keep_best(self, held_out: float, last: bool) -> None:
+        """SOAP soon fits a small data set's noise, so it ends on its best validated weights."""
+        if self.kept is None or held_out < self.kept[0] or math.isnan(self.kept[0]):
+            self.kept = held_out, self.flat.detach().clone()
+        if last:
+            self.flat.data.copy_(self.kept[1])
+            self.kept = None
 
     def _stream(self) -> np.random.Generator:
         return np.random.default_rng([self.settings.seed, self.settings.start, self.epoch])
+
+    def _optimizer(self, name: str) -> torch.optim.Optimizer | Soap:
+        return (
+ Soap(self.model, self.flat, self.settings) if name == "soap" else make_optimizer(name, [self.flat]))
 
     def _batches(self) -> int:
         return math.ceil(len(self.train) / self.settings.batch_size)
@@ -152,12 +173,13 @@ class Trainer:
         """Prepare the next minibatch epoch."""
         s, rng = self.settings, self._stream()
         progress = self.epoch / max(1, sum(n for kind, n in s.stages if kind != "bfgs") - 1)
-        rate = s.learning_rate * (s.final_learning_rate / s.learning_rate) ** min(1, progress)
-        share = min(1, s.horizon + (1 - s.horizon) * progress / 0.4)
+        rate = s.rate(name, min(1, progress))
+        share = min(1, s.horizon + (1 - s.horizon) * progress / 0.4) if s.tries == 1 else 1
         length = max(2, round(share * len(self.data.t)))
-        self.optimizer = self.optimizer or make_optimizer(name, [self.flat])
+        self.optimizer = self.optimizer or self._optimizer(name)
         self._anchor(length, 128, rng)
         order = rng.permutation(self.train)
+        order = np.resize(order, ROUND * s.batch_size) if name == "soap" else order
         epsilon = rng.normal(0, s.epsilon, (len(order), s.latent_dim)) if s.epsilon else None
         return Plan(rate, length, order, epsilon)
 
@@ -166,7 +188,7 @@ class Trainer:
         assert self.optimizer is not None
         self.optimizer.param_groups[0]["lr"] = plan.rate
         size, total = self.settings.batch_size, 0.0
-        for step in range(self._batches()):
+        for step in range(math.ceil(len(plan.order) / size)):
             rows = slice(step * size, (step + 1) * size)
             epsilon = None if plan.epsilon is None else plan.epsilon[rows]
             error, loss = self.gradient(plan.order[rows], plan.length, epsilon)
@@ -174,7 +196,7 @@ class Trainer:
                 self._fail(loss, self.epoch * self._batches() + step + 1)
                 return loss
             self.clip()
-            self.optimizer.step()
+            self.optimizer.step(lambda error=error: error)  # type: ignore[misc]
             total += error * len(plan.order[rows])
         return total / len(plan.order)
 
@@ -207,11 +229,12 @@ class Trainer:
     def finish(self) -> Fit:
         """The trained networks, with their validation loss from the reference solver."""
         some = self.train[:: math.ceil(len(self.train) / 256)]
+        variance = np.mean((self.scales.spread / self.scales.x_std) ** 2)
         fit = Fit(
             model=copy.deepcopy(self.model).cpu().double().eval(),
             scales=self.scales,
             settings=self.settings,
-            history=np.reshape(self.history, (-1, 3)),
+            history=np.reshape(self.history, (-1, 3)) / [1, variance, variance],
             encoder_times=self.data.t[: self.model.context],
             examples=self.objective.states(some, 2)[:, 0].cpu().double().numpy(),
             validation_loss=math.nan,
@@ -223,7 +246,10 @@ class Trainer:
                 "versions": provenance.versions(),
             },
         )
-        return replace(fit, validation_loss=fit.loss(self.unscaled[self.validation]))
+        held_out = self.unscaled[self.validation]
+        misses = fit.misses(held_out)
+        loss = float(np.mean(misses[held_out.mask] ** 2))
+        return replace(fit, validation_loss=loss, validation_noise=dimension.white_part(misses))
 
     def state_dict(self) -> dict[str, Any]:
         """All that training has changed, on the CPU, so that any process and device can resume."""
@@ -237,12 +263,12 @@ class Trainer:
         self.model.load_state_dict(state["model"])
         self.optimizer = None
         if state["optimizer"] is not None:
-            self.optimizer = make_optimizer(self.stage()[0], [self.flat])
+            self.optimizer = self._optimizer(self.stage()[0])
             moments = _copied(state["optimizer"]["state"], "cpu")  # torch would update the caller's
             self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
 
 
-_RESUMED = ("epoch", "seconds", "history", "anchors", "bfgs_scale")
+_RESUMED = ("epoch", "seconds", "history", "anchors", "bfgs_scale", "kept")
 
 
 def _copied(value: Any, device: str) -> Any:

@@ -8,13 +8,11 @@ from latentlaw.data.trajectories import Trajectories
 from latentlaw.systems import potentials
 from latentlaw.systems.experiment import Experiment, integrate, split_for
 
-STEP = 0.1
-
 
 def _scatter(
     rng: np.random.Generator,
     count: int,
-    length: int,
+    x: np.ndarray,
     offset: float,
     bounds: tuple[float, float],
     rate: Callable[[np.ndarray, np.ndarray], np.ndarray],
@@ -22,7 +20,7 @@ def _scatter(
     amplitudes: slice,
 ) -> Experiment:
     """Integrate h' = rate(h, V) from h = 1, and observe the summed squares of `amplitudes`."""
-    x, split = STEP * np.arange(length), split_for(count)
+    split = split_for(count)
     c = potentials.coefficients(rng, len(split), x, bounds[0] - offset, bounds[1] - offset)
     truth = integrate(
         lambda at, h: rate(h, offset + c @ potentials.basis(at)),
@@ -52,10 +50,11 @@ def schrodinger(
     length: int = 50,
     offset: float = -1,
     bounds: tuple[float, float] = (-3, 0),
+    step: float = 0.1,
 ) -> Experiment:
     """Eqs. 25 and 26."""
     names = (r"\psi", r"\psi'")
-    return _scatter(rng, count, length, offset, bounds, _components([0]), names, np.s_[::2])
+    return _scatter(rng, count, step * np.arange(length), offset, bounds, _components([0]), names, np.s_[::2])
 
 
 def pauli(
@@ -66,11 +65,12 @@ def pauli(
     components: int = 2,
     offset: float = -1.75,
     bounds: tuple[float, float] = (-2, -1.5),
+    step: float = 0.1,
 ) -> Experiment:
     """Eqs. 31 and 32; further `components` are shifted evenly between +B and -B."""
     rate = _components(np.linspace(field, -field, components).tolist())
     names = tuple(rf"\psi_{i + 1}{prime}" for i in range(components) for prime in ("", "'"))
-    return _scatter(rng, count, length, offset, bounds, rate, names, np.s_[::2])
+    return _scatter(rng, count, step * np.arange(length), offset, bounds, rate, names, np.s_[::2])
 
 
 def dirac(
@@ -81,6 +81,7 @@ def dirac(
     mass: float = 1,
     offset: float = 0,
     bounds: tuple[float, float] = (-1, 1),
+    step: float = 0.1,
 ) -> Experiment:
     """u' = (E - V + m) v and v' = -(E - V - m) u, with u^2 + v^2 observed."""
 
@@ -88,4 +89,4 @@ def dirac(
         (u, v), kinetic = h.T, energy - potential
         return np.stack([(kinetic + mass) * v, -(kinetic - mass) * u], axis=-1)
 
-    return _scatter(rng, count, length, offset, bounds, rate, ("u", "v"), np.s_[:])
+    return _scatter(rng, count, step * np.arange(length), offset, bounds, rate, ("u", "v"), np.s_[:])

@@ -61,20 +61,34 @@ def _substeps(data: Arrays) -> int:
     return len(data.dt) // (data.x.shape[1] - 1)
 
 
+@inlined
+def _pair(n: int, j: int, m: int) -> int:
+    """Where the product of latents j and m <= j lies in the decoder's slot."""
+    return (n + j * (j + 1) // 2 + m) * LANES
+
+
 @kernel
 def _decode(
-    net: Net, weights: Pointer, gradient: Pointer, data: Arrays, chosen: np.ndarray, live: int,
-    length: int, scale: float, work: Workspace, learn: bool,
+    net: Net, n: int, weights: Pointer, gradient: Pointer, data: Arrays, chosen: np.ndarray,
+    live: int, length: int, scale: float, work: Workspace, learn: bool,
 ) -> float:  # fmt: skip
-    """The summed squared error of the decoded states; with `learn`, also its derivatives."""
-    n, size, out = net.inputs, slot_size(net), output_at(net)
+    """The summed squared error of the decoded states; with `learn`, also its derivatives.
+
+    A decoder with fewer inputs than there are latents reads the positions. One with more also
+    takes their products.
+    """
+    read, size, out = min(n, net.inputs), slot_size(net), output_at(net)
+    stride, paired = n // read * LANES, n * (net.inputs > n)
     states, adjoints = pointer(work.states), pointer(work.adjoints)
     slots, deltas = pointer(work.decoded), pointer(work.deltas)
     error, apart = 0.0, _substeps(data) * n * LANES
     for i in range(length):
         slot, delta = slots + i % CHUNK * size, deltas + i % CHUNK * size
-        for j in range(n):
-            store(slot + j * LANES, load(states + (i * apart + j * LANES)))
+        for j in range(read):
+            store(slot + j * LANES, load(states + (i * apart + j * stride)))
+        for j in range(paired):
+            for m in range(j + 1):
+                store(slot + _pair(n, j, m), load(slot + j * LANES) * load(slot + m * LANES))
         layers.forward(net, weights, slot)
         for j in range(net.outputs):
             for lane in range(LANES):
@@ -84,8 +98,13 @@ def _decode(
                 delta[at] = 2 * scale * miss
         if learn:
             layers.backward(net, weights, slot, delta)
-            for j in range(n):
-                store(adjoints + (i * apart + j * LANES), load(delta + j * LANES))
+            for j in range(paired):
+                for m in range(j + 1):
+                    both = load(delta + _pair(n, j, m))
+                    cpu_rollout.add(delta + j * LANES, slot + m * LANES, 1, both)
+                    cpu_rollout.add(delta + m * LANES, slot + j * LANES, 1, both)
+            for j in range(read):
+                store(adjoints + (i * apart + j * stride), load(delta + j * LANES))
             if i % CHUNK == CHUNK - 1 or i == length - 1:
                 layers.accumulate(net, gradient, slots, deltas, i % CHUNK + 1)
     return error
@@ -145,7 +164,7 @@ def loss(
                 for j in range(n):
                     visited[first + lane, i, j] = states[(i * substeps * n + j) * LANES + lane]
         work.adjoints[: (path.intervals + 1) * n * LANES] = 0
-        error += _decode(decoder, weights, gradient, data, chosen, live, length, scale, work, learn)
+        error += _decode(decoder, n, weights, gradient, data, chosen, live, length, scale, work, learn)
         if not learn:
             continue
         cpu_rollout.backward(

@@ -2,7 +2,7 @@
 
 The field is `branches` networks of one shape, stored one after another. A first-order field has
 one, which gives every derivative. A second-order field has one for each (position, velocity)
-pair, which gives the acceleration.
+pair, which gives the acceleration. The inputs are h, u and, with a shortcut, their products.
 
 A step ends on a node of the time grid. With a tolerance it may cross several intervals, as its
 error estimate allows, and the nodes on the way come from the dense output. Without, it crosses one.
@@ -36,6 +36,7 @@ class Flow(NamedTuple):
     branches: int
     latents: int
     second_order: int
+    controls: int
 
 
 class Path(NamedTuple):
@@ -108,7 +109,7 @@ def forward(
     `tolerance`, that must be constant.
     """
     net, n = flow.net, flow.latents
-    size, drivers = slot_size(net), net.inputs - n
+    size, drivers = slot_size(net), flow.controls
     step, node, span, fresh = 0, 0, 1, True
     while node < path.intervals:
         path.nodes[step], end = node, min(node + span, path.intervals)
@@ -124,6 +125,9 @@ def forward(
             for c in range(drivers):
                 for lane in range(LANES):
                     y[(n + c) * LANES + lane] = controls[offsets[lane] + moment * drivers + c]
+                for j in range(n * net.shortcut):
+                    both = load(y + j * LANES) * load(y + (n + c) * LANES)
+                    store(y + (n + drivers + c * n + j) * LANES, both)
             _slope(flow, weights, y, tape_size(flow, path), slopes + stage * n * LANES)
         fresh = False
         if tolerance:
@@ -157,14 +161,14 @@ def _gather(n: int, path: Path, steps: int, adjoints: Pointer, dense_adjoints: P
         dt = _duration(path, node, end)
         for inner in range(node + 1, end):
             share, source = _duration(path, node, inner) / dt, adjoints + inner * n * LANES
-            _add(adjoints + node * n * LANES, source, n, 1.0)
+            add(adjoints + node * n * LANES, source, n, 1.0)
             for stage in range(STAGES + 1):
                 target = dense_adjoints + (step * STAGES + stage) * n * LANES
-                _add(target, source, n, dt * _dense(stage, share))
+                add(target, source, n, dt * _dense(stage, share))
 
 
 @inlined
-def _add(target: Pointer, source: Pointer, rows: int, weight: float) -> None:
+def add(target: Pointer, source: Pointer, rows: int, weight: float) -> None:
     for j in range(rows):
         store(target + j * LANES, load(target + j * LANES) + load(source + j * LANES) * weight)
 
@@ -206,18 +210,21 @@ def backward(
                 slot = tape + (branch * tape_size(flow, path) + evaluation * size)
                 delta = deltas + (branch * CHUNK + evaluation % CHUNK) * size
                 if flow.second_order:
-                    _add(dy + (2 * branch + 1) * LANES, dk + 2 * branch * LANES, 1, 1.0)
+                    add(dy + (2 * branch + 1) * LANES, dk + 2 * branch * LANES, 1, 1.0)
                     store(delta + output_at(net), load(dk + (2 * branch + 1) * LANES))
                 else:
                     for j in range(n):
                         store(delta + (output_at(net) + j * LANES), load(dk + j * LANES))
                 layers.backward(net, weights + shift, slot, delta)
-                _add(dy, delta, n, 1.0)
+                add(dy, delta, n, 1.0)
+                for c in range(flow.controls * net.shortcut):
+                    products = delta + (n + flow.controls + c * n) * LANES
+                    add(dy, products, n, load(slot + (n + c) * LANES))
                 if evaluation % CHUNK == 0:
                     count = min(CHUNK, steps * STAGES + 1 - evaluation)
                     layers.accumulate(net, gradient + shift, slot, delta, count)
         target = adjoints + node * n * LANES
         for stage in range(STAGES + 1):
-            _add(target, stage_adjoints + stage * n * LANES, n, 1.0)
+            add(target, stage_adjoints + stage * n * LANES, n, 1.0)
         for j in range(n):
             store(stage_adjoints + (STAGES * n + j) * LANES, load(target + j * LANES))

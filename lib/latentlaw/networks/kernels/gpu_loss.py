@@ -97,8 +97,7 @@ class Ensemble:
         self.links, self.a = like.new_tensor(links), like.new_tensor(TSIT5.a)
         digests = [d.digest() for d in data]
         distinct = {digest: i for i, digest in enumerate(digests)}
-        context, substeps = models[0].context, self.settings.substeps
-        prepared = [arrays(data[i], context, substeps) for i in distinct.values()]
+        prepared = [arrays(data[i], models[0], self.settings.substeps) for i in distinct.values()]
         self.seen, self.x, self.mask, self.controls, dt = (
             like.new_tensor(np.stack(parts)) for parts in zip(*prepared, strict=True)
         )

@@ -1,7 +1,8 @@
 """A two-hidden-layer network on rows of LANES samples, with its exact backward pass.
 
 One evaluation uses a *slot* of consecutive rows: inputs, both hidden layers, outputs. A slot of
-the same shape holds the loss's derivative with respect to each of them.
+the same shape holds the loss's derivative with respect to each of them. A network of width 0 is
+its shortcut alone.
 
 Trained ReLU layers are mostly zero, so a unit that is zero in every lane is left out of the sums.
 That changes no result.
@@ -33,6 +34,7 @@ class Net(NamedTuple):
     width: int
     outputs: int
     relu: int
+    shortcut: int = 0  # whether a linear layer, stored first, adds to the outputs
 
 
 @inlined
@@ -46,8 +48,14 @@ def output_at(net: Net) -> int:
 
 
 @inlined
+def _shortcut_count(net: Net) -> int:
+    return net.shortcut * net.outputs * (net.inputs + 1)
+
+
+@inlined
 def weight_count(net: Net) -> int:
-    return net.width * (net.inputs + net.width + net.outputs + 2) + net.outputs
+    hidden = net.width * (net.inputs + net.width + net.outputs + 2) + net.outputs
+    return _shortcut_count(net) + (hidden if net.width else 0)
 
 
 @inlined
@@ -100,7 +108,7 @@ def _live(net: Net, y: Pointer, count: int, room: Pointer) -> Units:
 @inlined
 def _matrices(net: Net, weights: Pointer) -> tuple[Pointer, Pointer, Pointer]:
     """Where each layer's matrix starts; its bias follows it."""
-    first, width = weights + net.start, net.width
+    first, width = weights + (net.start + _shortcut_count(net)), net.width
     second = first + width * (net.inputs + 1)
     return first, second, second + width * (width + 1)
 
@@ -125,13 +133,30 @@ def _forward(net: Net, weights: Pointer, slot: Pointer, room: Pointer, relu: int
     )
 
 
+@inlined
+def _add_product(
+    w: Pointer, across: int, along: int, x: Pointer, inputs: int, y: Pointer, outputs: int
+) -> None:
+    for o in range(outputs):
+        row = load(y + o * LANES)
+        for i in range(inputs):
+            row = row + load(x + i * LANES) * w[o * across + i * along]
+        store(y + o * LANES, row)
+
+
 @kernel
 def forward(net: Net, weights: Pointer, slot: Pointer) -> None:
     """Fill a slot from its input rows."""
     if net.relu:
         _forward(net, weights, slot, indices(net.width), 1)
-    else:
+    elif net.width:
         _forward(net, weights, slot, None, 0)
+    if net.shortcut:
+        w, y = weights + net.start, slot + output_at(net)
+        for o in range(net.outputs):
+            hidden = load(y + o * LANES) if net.width else splat(0.0)
+            store(y + o * LANES, hidden + w[net.outputs * net.inputs + o])
+        _add_product(w, net.inputs, 1, slot, net.inputs, y, net.outputs)
 
 
 @inlined
@@ -158,6 +183,9 @@ def backward(net: Net, weights: Pointer, slot: Pointer, delta: Pointer) -> None:
         _backward(net, weights, slot, delta, indices(net.width), indices(net.width), 1)
     else:
         _backward(net, weights, slot, delta, None, None, 0)
+    if net.shortcut:
+        dy = delta + output_at(net)
+        _add_product(weights + net.start, 1, net.inputs, dy, net.outputs, delta, net.inputs)
 
 
 @kernel
@@ -167,6 +195,11 @@ def accumulate(net: Net, gradient: Pointer, slots: Pointer, deltas: Pointer, cou
     w1, w2, w3 = _matrices(net, gradient)
     (a, b, _), (da, db, dy) = _rows(net, slots), _rows(net, deltas)
     inputs, outputs = (None, net.inputs), (None, net.outputs)
+    if net.shortcut:
+        outer(gradient + net.start, net.inputs, 1, dy, outputs, slots, inputs, count, stride)
+        sums(gradient + (net.start + net.outputs * net.inputs), dy, outputs, count, stride)
+    if not width:
+        return
     first, second = (indices(width), width), (indices(width), width)
     if net.relu:
         first, second = _live(net, a, count, first[0]), _live(net, b, count, second[0])
