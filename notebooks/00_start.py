@@ -21,12 +21,12 @@
 #
 # - **The networks count the variables correctly:** two for Copernicus, Newton and Schrödinger, and
 #   four for Pauli, as in the paper.
-# - **Our run of the paper's recipe misses its Table 1.** For Schrödinger the paper's error $R_h$ is
-#   0.01, and ours is <!--cases.schrodinger.recipes.paper.r_h-->0.19<!--/-->. The networks predict well, but often in curved coordinates that
-#   no physicist would recognise.
-# - **An improved recipe meets it,** there with <!--cases.schrodinger.recipes.improved.r_h-->4.9e-04<!--/-->. For all but Copernicus it needs a guide,
-#   which is a strong hint about the coordinates.
-# - **A search over equations does better, with no networks.** From the same observations it writes
+# - **The paper's recipe meets its Table 1 for Copernicus, and misses the rest,** under every reading
+#   that we tried. For Schrödinger the paper's error $R_h$ is 0.01, and ours is <!--cases.schrodinger.recipes.paper.r_h-->?<!--/-->. The networks
+#   predict well, but often in curved coordinates that no physicist would recognise.
+# - **One improved recipe meets it all,** there with <!--cases.schrodinger.recipes.improved.r_h-->?<!--/-->. It prefers a linear field or a linear
+#   decoder, if the validation data allow one.
+# - **A search over equations needs no networks.** From the same observations it writes
 #   down Copernicus's circles, Newton's inverse square, and the equations of Schrödinger, Pauli and
 #   Dirac. Where the data do not settle the law, it says so; [notebook 11](11_robustness.ipynb) shows how far to trust it.
 #
@@ -59,7 +59,7 @@
 # | Any one notebook, as it is | At most <!--bench_notebooks.slowest:.0f-->25<!--/--> seconds |
 # | The first training, and the first law search | Up to a minute more each, once, to compile |
 # | A notebook with a parameter changed | A few minutes, for a shortened training |
-# | `./run_all.sh`, in a terminal | That for every notebook; it prints an estimate first |
+# | `./run_all.sh`, in a terminal | <!--bench_profiles.standard:.0f-->?<!--/--> minutes, for that in every notebook |
 # | `./run_all.sh --profile paper` | <!--minutes:.0f-->172<!--/--> minutes of training, shared among the cores |
 #
 # [Running the notebooks](../docs/running.md) has the commands and their options.
@@ -77,8 +77,8 @@
 # | Mixture | A linear combination of the true variables, plus a constant; also called an affine map |
 # | $R_h$, $R_f$ | The paper's errors: how far the latents, and the field, are from mixtures, moment by moment |
 # | Strict error | Our harder test: one mixture must serve at all moments |
-# | Recipe | A set of training settings: *the paper's*, our *improved* one, or *priors alone*, which adds only penalties on curvature |
-# | Guide | A simpler model of the same data, which the networks imitate before they train |
+# | Recipe | A set of training settings: *the paper's*, or our *improved* one |
+# | Reading | One set of answers to the questions that the paper leaves open |
 # | Start | One random initialisation of the networks |
 # | Profile | How long a run trains: `smoke`, `standard` or `paper`; `reference` loads the published networks |
 # | Law | An equation in closed form that fits the data, and that no rival comes close to |

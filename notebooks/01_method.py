@@ -18,7 +18,7 @@
 # %% tags=["parameters"]
 profile: str = "reference"  # the spring always trains; smoke shortens it
 seed: int = 0  # of the simulation and the networks
-device: str = "auto"  # for the library's trainer: auto, cpu or cuda
+device: str = "auto"  # not used: models this small train on the CPU
 out: str = ""  # folder for figures; by default under runs/custom
 
 # %% [markdown]
@@ -37,10 +37,9 @@ import sympy
 import torch
 from latentlaw.companion import animation, plots, sketches
 from latentlaw.companion.notebook import Run
-from latentlaw.networks import dimension, objective
+from latentlaw.networks import dimension, objective, recipe
 from latentlaw.networks.model import Model
 from latentlaw.ode.reference import torchdiffeq  # with the paper's solver added, as "tsitouras"
-from latentlaw.sweeps import for_steps
 from latentlaw.systems import scoring, toys
 from torch import nn
 
@@ -274,22 +273,39 @@ for name, other in ("adjoint", gradient(torchdiffeq.odeint_adjoint)), ("kernel",
     print(f"The {name}'s gradient is within 0.1% of backpropagation's: {bool(difference < 1e-3)}")
 
 # %% [markdown]
+# ## A better recipe
+#
+# The paper's loss has no reason to prefer straight coordinates to curved ones. `ll.train` therefore
+# changes three things, which together we call the **improved recipe**.
+#
+# 1. **A linear part, if the data allow one.** Each network gets a linear shortcut. Then the field, or
+#    the decoder, or neither, loses its hidden layers. Curved coordinates would spoil a linear field or a
+#    linear decoder, so they leave little but mixtures. The validation loss chooses among the options.
+# 2. **Many short tries.** Each field starts as a rotation at a random frequency, and the best goes on.
+# 3. **SOAP,** an optimizer that is Adam along the principal axes of each layer's gradients.
+
+# %% tags=["nbval-ignore-output"]
+steps = 100 if profile == "smoke" else 800
+fit = ll.train(data, 2, seed, steps=steps, progress=False)
+print(f"Selected: {recipe.describe(fit.settings)}. Validation loss {fit.validation_loss:.0e}.")
+print(f"Strict concept error {ll.score(fit, experiment).concept:.3f}")
+
+# %% [markdown]
 # ## How many concepts?
 #
 # We chose $n=2$, but nobody tells a real experimenter that. The paper's answer is an **ablation**:
-# train with one latent, then two, then three, and see where the loss stops falling. `ll.train` runs
-# the same three stages on the kernel. One rule then serves every notebook:
+# train with one latent, then two, then three, and see where the loss stops falling. One rule serves
+# every notebook. It first takes any white noise out of the losses, since no model can fit that:
 #
 # > Take the smallest dimension whose validation loss is below $10^{-4}$, or within a factor of 4
 # > of every larger dimension's. Accept it only if one dimension fewer is more than 4 times worse.
 # > Otherwise the answer is *inconclusive*.
 
 # %% tags=["nbval-ignore-output"]
-schedule = for_steps(data, 24 if profile == "smoke" else 800).stages
-fits = [ll.train(data, n, seed, stages=schedule, device=device, progress=False) for n in (1, 2, 3)]
+fits = [fit, *(ll.train(data, n, seed, steps=steps, progress=False) for n in (1, 3))]
 
 figure, axes = plots.row(2, "The spring's ablation")
-plots.ablation(axes, {"improved": fits}, {"improved": "the library's defaults"})
+plots.ablation(axes, {"improved": fits})
 run.show(figure, "toy_ablation")
 print("The rule picks:", dimension.choose(dimension.losses(fits)) or "inconclusive")
 

@@ -23,8 +23,8 @@ dimensions: list[int] = None  # latent sizes to compare, in place of Table 2's
 epochs: int = None  # for each model, in place of the profile's share
 beta: float = None  # weight of the KL term, in place of each recipe's
 learning_rate: float = None  # the first one, in place of each recipe's
-batch_size: int = None  # in place of Table 3's 64
-solver: str = "fused"  # fused, adjoint or backprop
+batch_size: int = None  # in place of each recipe's
+solver: str = "fused"  # for the paper's recipe: fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
 trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
@@ -87,12 +87,18 @@ data
 # With the parameters as they are, the next cell loads trained networks. Change any training parameter,
 # and it trains instead. A *recipe* is a set of training settings, and the table lists them.
 #
-# Beside the paper's recipe stands our improved one. It drops the KL term, and adds weight decay on the
-# field, which asks for the simplest motion that will do. It takes the best of four random starts.
+# The paper's recipe is its Tables 2 and 3, in the best of the [readings](07_table1.ipynb) that we tried.
+# Beside it stands the improved recipe of [notebook 01](01_method.ipynb), which is the same for every system.
 
 # %%
 prepare(study)
 study.settings()
+
+# %% [markdown]
+# The improved recipe trains four options, and lets the validation trajectories choose.
+
+# %%
+study.choice()
 
 # %% [markdown]
 # ## How many concepts?
@@ -132,7 +138,7 @@ run.show(figure, "figure2c")
 
 # %%
 figure, axes = plots.row(2, "Fig. 2(d). The learned field")
-for ax, recipe in zip(axes, study.ablated, strict=True):
+for ax, recipe in zip(axes, study.recipes, strict=True):
     f = 7 * study.fit(recipe).motion(grid.data)[1]
     for j in range(2):
         ax.fill_between(data.t / 7, f[..., j].min(axis=0), f[..., j].max(axis=0), alpha=0.25)
@@ -191,10 +197,9 @@ study.spread()
 # %% [markdown]
 # ## So, would it?
 #
-# Yes, if it is asked for the simplest motion. In the published run the improved recipe's latents are
-# mixtures of the two heliocentric angles, with a strict error of <!--cases.copernicus.recipes.improved.concept-->0.013<!--/-->, and they turn at constant rates.
-# The paper's recipe also needs just two variables, but keeps them in curved coordinates: its strict
-# error is <!--cases.copernicus.recipes.paper.concept-->0.77<!--/-->. The law search finds the two circles themselves, and their sizes.
+# Yes. In the published run the latents are mixtures of the two heliocentric angles, and they turn at
+# constant rates. The strict error is <!--cases.copernicus.recipes.paper.concept-->?<!--/--> with the paper's recipe, and <!--cases.copernicus.recipes.improved.concept-->?<!--/--> with the improved
+# one. The law search finds the two circles themselves, and their sizes.
 #
 # **Try it.** Put Jupiter in place of Mars, in a new cell. Does the law give its distance from the Sun?
 #

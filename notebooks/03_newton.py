@@ -21,8 +21,8 @@ dimensions: list[int] = None  # latent sizes to compare, in place of Table 2's
 epochs: int = None  # for each model, in place of the profile's share
 beta: float = None  # weight of the KL term, in place of each recipe's
 learning_rate: float = None  # the first one, in place of each recipe's
-batch_size: int = None  # in place of Table 3's 64
-solver: str = "fused"  # fused, adjoint or backprop
+batch_size: int = None  # in place of each recipe's
+solver: str = "fused"  # for the paper's recipe: fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
 trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
@@ -76,13 +76,18 @@ data
 # and it trains instead. A *recipe* is a set of training settings, and the table lists them.
 #
 # Many curved coordinates predict $r$ equally well, and the paper's recipe has no reason to prefer
-# straight ones. **Priors alone** adds a penalty on the decoder's curvature. Our improved recipe goes
-# further, with a **guide**: its networks first imitate the observation and its derivatives, and only
-# then train on the paper's loss. So the guide chooses its coordinates, and training keeps them.
+# straight ones. The improved recipe of [notebook 01](01_method.ipynb) does: one of its options reads the
+# observation off a latent linearly, and makes the other latent that one's rate of change.
 
 # %%
 prepare(study)
 study.settings()
+
+# %% [markdown]
+# The improved recipe trains four options, and lets the validation trajectories choose.
+
+# %%
+study.choice()
 
 # %% [markdown]
 # ## How many concepts?
@@ -155,8 +160,8 @@ study.spread()
 #
 # Yes. Of all its terms the law search keeps two: an attraction that falls as the inverse square, and
 # the centrifugal one. The networks agree that one variable must be added to the distance. But in the
-# published run it is the velocity only with the guide, whose strict error is <!--cases.newton.recipes.improved.concept-->0.0019<!--/-->; the paper's
-# recipe, at <!--cases.newton.recipes.paper.concept-->0.57<!--/-->, bends its coordinates.
+# published run it is the velocity only with the improved recipe, whose strict error is <!--cases.newton.recipes.improved.concept-->?<!--/-->; the
+# paper's recipe, at <!--cases.newton.recipes.paper.concept-->?<!--/-->, bends its coordinates.
 #
 # **Try it.** Change the law of gravity, in a new cell. Does the search notice, or does it just like squares?
 #

@@ -22,8 +22,8 @@ dimensions: list[int] = None  # latent sizes to compare, in place of Table 2's
 epochs: int = None  # for each model, in place of the profile's share
 beta: float = None  # weight of the KL term, in place of each recipe's
 learning_rate: float = None  # the first one, in place of each recipe's
-batch_size: int = None  # in place of Table 3's 64
-solver: str = "fused"  # fused, adjoint or backprop
+batch_size: int = None  # in place of each recipe's
+solver: str = "fused"  # for the paper's recipe: fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
 trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
@@ -69,14 +69,18 @@ data
 # With the parameters as they are, the next cell loads trained networks. Change any training parameter,
 # and it trains instead. A *recipe* is a set of training settings, and the table lists them.
 #
-# **Priors alone** adds a penalty on the field's curvature to the paper's loss. Our improved recipe uses
-# a **guide**. It first fits the simplest model of its size, with a field linear in $h$ and a density
-# quadratic in $h$. The networks imitate that, and only then train on the paper's loss. The guide sees
-# only densities and potentials, but it is the guide that finds the coordinates.
+# Beside the paper's recipe stands the improved one of [notebook 01](01_method.ipynb), which is the same for
+# every system. It is not told that a wave equation is linear, but it tries a linear field among others.
 
 # %%
 prepare(study)
 study.settings()
+
+# %% [markdown]
+# The improved recipe trains four options, and lets the validation trajectories choose.
+
+# %%
+study.choice()
 
 # %% [markdown]
 # ## How many concepts?
@@ -146,9 +150,8 @@ study.spread()
 # ## So, is there?
 #
 # Yes. The law's hidden variable $h_1$ obeys Schrödinger's equation, and the density is its square: it is
-# the wave function. In the published run the networks hold it too, with a strict error of <!--cases.schrodinger.recipes.improved.concept-->0.0013<!--/--> after
-# the guide, and <!--cases.schrodinger.recipes.priors.concept-->0.085<!--/--> with priors alone. The paper's recipe finds that two variables are needed,
-# but at <!--cases.schrodinger.recipes.paper.concept-->0.96<!--/--> they are not mixtures of $\psi$ and $\psi'$.
+# the wave function. In the published run the improved recipe's networks hold it too, with a strict error
+# of <!--cases.schrodinger.recipes.improved.concept-->?<!--/-->. The paper's recipe comes less close to mixtures of $\psi$ and $\psi'$, at <!--cases.schrodinger.recipes.paper.concept-->?<!--/-->.
 #
 # **Try it.** Add 5% noise to the densities, in a new cell. How much more can the search take?
 #

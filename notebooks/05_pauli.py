@@ -22,8 +22,8 @@ dimensions: list[int] = None  # latent sizes to compare, in place of Table 2's
 epochs: int = None  # for each model, in place of the profile's share
 beta: float = None  # weight of the KL term, in place of each recipe's
 learning_rate: float = None  # the first one, in place of each recipe's
-batch_size: int = None  # in place of Table 3's 64
-solver: str = "fused"  # fused, adjoint or backprop
+batch_size: int = None  # in place of each recipe's
+solver: str = "fused"  # for the paper's recipe: fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
 trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
@@ -71,14 +71,19 @@ data
 # With the parameters as they are, the next cell loads trained networks. Change any training parameter,
 # and it trains instead. A *recipe* is a set of training settings, and the table lists them.
 #
-# **Priors alone** adds a penalty on the field's curvature, and learns the start of each trajectory
-# first. Our improved recipe uses the same **guide** as for Schrödinger: its networks first imitate the
-# best model with a field linear in $h$ and a density quadratic in $h$. The guide sees only densities
-# and potentials, but it is the guide, and not gradient descent, that escapes the trap.
+# There is a second trap. Each $\psi^2$ swings at twice the frequency of its $\psi$, and latents that
+# swing with the density fit it nearly as well as the waves do. Most random starts end there. The improved
+# recipe of [notebook 01](01_method.ipynb) tries many frequencies briefly, and the validation loss tells them apart.
 
 # %%
 prepare(study)
 study.settings()
+
+# %% [markdown]
+# The improved recipe trains four options, and lets the validation trajectories choose.
+
+# %%
+study.choice()
 
 # %% [markdown]
 # ## How many concepts?
@@ -154,8 +159,8 @@ study.spread()
 #
 # Yes. One stripe is enough to show that there are two components, and the law search separates them
 # and measures the field that splits them. The networks find four variables too. In the published run
-# these are mixtures of the wave functions only after the guide, with a strict error of <!--cases.pauli.recipes.improved.concept-->0.0055<!--/-->. Priors
-# alone meet the paper's $R_h$ with a strict error of <!--cases.pauli.recipes.priors.concept-->0.95<!--/-->, which shows how lenient $R_h$ is here.
+# these are mixtures of the wave functions only with the improved recipe, at a strict error of <!--cases.pauli.recipes.improved.concept-->?<!--/-->.
+# The paper's recipe has an $R_h$ of <!--cases.pauli.recipes.paper.r_h-->?<!--/--> with a strict error of <!--cases.pauli.recipes.paper.concept-->?<!--/-->, which shows how lenient $R_h$ is here.
 #
 # **Try it.** Weaken the magnetic field, in a new cell. How weak can it be before the two components look like one?
 #

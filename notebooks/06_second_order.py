@@ -25,20 +25,21 @@ out: str = ""  # folder for figures, weights and results; by default under runs/
 epochs: int = None  # for each model, in place of the profile's share
 beta: float = None  # weight of the KL term, in place of each recipe's
 learning_rate: float = None  # the first one, in place of each recipe's
-batch_size: int = None  # in place of Table 3's 64
-solver: str = "fused"  # fused, adjoint or backprop
+batch_size: int = None  # in place of each recipe's
+solver: str = "fused"  # for the paper's recipe: fused, adjoint or backprop
 starts: int = 1  # initialisations of each model; the best by validation loss counts
 trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
 
 # %%
+import latentlaw as ll
 import numpy as np
 import torch
 from latentlaw.companion import plots, table1
 from latentlaw.companion.notebook import Run
 from latentlaw.companion.paper import CASES
 from latentlaw.companion.study import Study, finish, prepare
-from latentlaw.networks.model import Field
+from latentlaw.networks.model import Model
 from latentlaw.support.tables import Table
 from latentlaw.support.tables import figure as number
 
@@ -59,7 +60,8 @@ run.show(figure, "second_order_data")
 # check the code below against the library's, on Pauli's two pairs.
 
 # %%
-field, state, V = Field(latents=4, controls=1, width=16, order=2), torch.rand(4), torch.rand(1)
+field = Model(ll.Settings(latent_dim=4, order=2), context=1, observed=1, controls=1).field
+state, V = torch.rand(4), torch.rand(1)
 
 
 def second_order(networks, h, V):

@@ -13,8 +13,9 @@
 # Here they stand beside our run of the paper's recipe, our improved recipe and the closed-form law,
 # all scored on test trajectories.
 #
-# **We reproduce the paper's numbers of concepts with its own recipe, but its Table 1 only with our
-# improved recipe, and the closed-form laws beat both.** The next cell counts that up for this run.
+# **The paper's own recipe reproduces Table 1 for Copernicus, but for no other system under any reading
+# that we tried; one improved recipe meets all of it, and so do the closed-form laws.** The next cell
+# counts that up for this run.
 
 # %% tags=["parameters"]
 profile: str = "reference"  # reference loads data/, unless out holds a run's results
@@ -47,10 +48,24 @@ table1.table1(results)
 # or a law's above $2\times10^{-4}$. Second-order rows are judged against their system's first-order
 # figures. Dirac is not in the paper.
 #
-# For Newton, Schrödinger, Pauli and Dirac the improved recipe starts from a *guide*, a simpler model
-# that chooses the coordinates before the networks train. *Priors alone*, below, shows how far
-# penalties on curvature get without one.
+# ## Is the miss ours?
 #
+# The paper leaves eight choices open. We tried two answers to each, in shortened runs on other seeds.
+# The last four columns give the factor by which the second answer changed the errors, on average:
+# below 1, it helps. With so few runs, a factor within a quarter of 1 may be chance.
+
+# %%
+readings = run.published()["bench_readings"]
+Table(**readings["effects"])
+
+# %% [markdown]
+# Here is the range of the errors over all those *readings*. The winner is what we call the paper's
+# recipe. A cell that it misses is not reproduced under these readings; the authors' own may differ.
+
+# %%
+Table(readings["header"], readings["rows"])
+
+# %% [markdown]
 # ## The stricter view
 #
 # The paper's measure refits its linear map at every position. The strict one allows a single map,

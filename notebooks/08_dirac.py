@@ -26,8 +26,8 @@ dimensions: list[int] = None  # latent sizes to compare, in place of 1 to 3
 epochs: int = None  # for each model, in place of the profile's share
 beta: float = None  # weight of the KL term, in place of each recipe's
 learning_rate: float = None  # the first one, in place of each recipe's
-batch_size: int = None  # in place of Table 3's 64
-solver: str = "fused"  # fused, adjoint or backprop
+batch_size: int = None  # in place of the recipe's
+solver: str = "fused"  # only for the paper's recipe, which has no such row
 starts: int = 1  # initialisations of each model; the best by validation loss counts
 trajectories: int = None  # training trajectories, in place of the paper's number
 noise: float = 0.0  # added to the observations, as a share of their spread
@@ -69,12 +69,17 @@ data
 # With the parameters as they are, the next cell loads trained networks. Change any training parameter,
 # and it trains instead. A *recipe* is a set of training settings, and the table lists them.
 #
-# The only one here is Schrödinger's improved recipe, unchanged. Its networks first imitate a **guide**:
-# the best model with a field linear in $h$ and a density quadratic in $h$.
+# The only one here is the improved recipe of [notebook 01](01_method.ipynb), unchanged.
 
 # %%
 prepare(study)
 study.settings()
+
+# %% [markdown]
+# The improved recipe trains four options, and lets the validation trajectories choose.
+
+# %%
+study.choice()
 
 # %% [markdown]
 # ## How many concepts?

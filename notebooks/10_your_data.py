@@ -42,7 +42,7 @@ angles: list[str] = []  # observed columns that you know to be angles
 ahead: int = 0  # rows to forecast past the end; by default a fifth of the last run
 profile: str = "reference"  # smoke trains the networks only briefly, where they are needed at all
 seed: int = 0  # of the law search and the networks
-device: str = "auto"  # auto, cpu or cuda, for the networks
+device: str = "auto"  # auto, cpu or cuda; networks this small train on the CPU whatever it is
 out: str = ""  # folder for the report and the other files; by default under runs/custom
 
 # %% [markdown]
@@ -119,7 +119,7 @@ own_data.leave(notebook, found)
 #
 # The forecast continues the last run, with any control held at its last value. An equation that fits
 # makes it. Where none does and the record is long enough, the networks of notebook 01 train now, which
-# takes minutes. `forecast.csv` holds the forecast, and `concepts.csv` the model's variables at each row.
+# takes about a minute. `forecast.csv` holds the forecast, and `concepts.csv` the model's variables at each row.
 
 # %%
 if found.verdict == "none" and found.networks is None:

@@ -89,12 +89,12 @@ for trial in stored["trials"]:
         print(f"{trial['system']}, {trial['noise']:.0%} noise:\n{trial['law']}\n")
 
 # %% [markdown]
-# The paper finds the dimension from the networks' losses alone. With `discover`'s short, unguided
-# training, notebook 01's rule is right this often. Noise lays a floor under every loss, and so
-# flattens the knee that the rule looks for. The dimension to trust is the law's.
+# The paper finds the dimension from the networks' losses alone. Noise lays a floor under every loss, so
+# notebook 01's rule first takes out the white part of the residuals. With `discover`'s short training it
+# is right this often; where it is neither right nor wrong, it said "inconclusive".
 
 # %%
-summary.recovery(stored, "networks' dimension")
+summary.dimensions(stored)
 
 # %% [markdown]
 # ## Beyond the training range

@@ -148,7 +148,7 @@ def test_only_a_shortened_run_blames_its_length():
 
 def test_a_study_records_the_devices_that_its_fits_took(root, tmp_path):
     study = Study("dirac", Run("smoke", device="cpu", out=str(tmp_path)))
-    fits = [ll.load(root / "data" / "weights" / "dirac" / f"improved-{n}-0.zip") for n in (1, 2)]
+    fits = [ll.load(root / "data" / "weights" / "dirac" / f"improved-{n}-0-0.zip") for n in (1, 2)]
     fits[0].provenance["device"], fits[1].provenance["device"] = "cuda", "cpu"
     study.fits["improved"] = fits
     study.save()

@@ -139,8 +139,8 @@ def test_a_pendulum_with_gaps_gives_one_law_in_any_unit_of_time(realdata, unit, 
 
 @slow
 def test_the_tanks_are_forecast_over_a_whole_new_run(realdata):
-    found, figures = recordings.tanks(realdata)
-    assert figures["rmse"] < 0.55
+    found, figures = recordings.tanks(realdata, seeds=[0])
+    assert figures["rmse"] < 0.4
     driven = ll.read(realdata / "cascaded_tanks.csv", dt=4, observed="yVal", control="uVal")
     with pytest.raises(ValueError, match="control ends"):
         found.forecast(driven, [5000.0])

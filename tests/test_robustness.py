@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import latentlaw as ll
 import pytest
+from latentlaw.companion.paper import CASES
 from latentlaw.companion.robustness import plan, sindy, stress, summary, sweep
 from latentlaw.companion.robustness.trials import Trial
 from latentlaw.companion.robustness.truths import has_true_terms
@@ -38,19 +39,31 @@ def test_pysindy_forecasts_what_its_library_holds_from_the_context_alone(monkeyp
 def test_a_trial_is_judged_kept_and_not_run_twice(tmp_path, monkeypatch):
     trials = [Trial("schrodinger", 0.05, 32, 100)]
     (first,) = sweep.attempts(trials, tmp_path, workers.Here(), steps=10)
-    assert (first["verdict"], first["leads"]) == ("right", True)
+    assert first["verdict"] == "right"
     monkeypatch.setattr(sweep, "_keep", None)
     assert sweep.attempts(trials, tmp_path, workers.Here(), steps=10) == [first]
 
 
 def test_a_point_below_its_target_is_printed_as_a_miss():
-    trials = [t._asdict() | {"verdict": "right", "true dimension": 2} for t in sweep.every_trial()]
+    trials = [
+        t._asdict()
+        | {
+            "verdict": "right",
+        }
+        for t in sweep.every_trial()
+    ]
     first, second, *_ = summary.at({"trials": trials}, "pauli", plan.TARGET_NOISE, None)
     assert "MISS" not in str(summary.recovery({"trials": trials}))
     first["verdict"] = "no law"
     assert "9 of 10 MISS" in str(summary.recovery({"trials": trials}))
     second["verdict"] = "wrong"
     assert "8 of 10, 1 wrong MISS" in str(summary.recovery({"trials": trials}))
+    for trial in trials:
+        trial["networks' dimension"] = CASES[trial["system"]].dimension
+    first["networks' dimension"] = 3
+    assert "MISS" not in str(summary.dimensions({"trials": trials}))
+    second["networks' dimension"] = 5
+    assert "8 of 10, 2 wrong MISS" in str(summary.dimensions({"trials": trials}))
 
 
 def test_the_published_sweeps_hold_every_trial_and_match_the_published_weights(results, root):

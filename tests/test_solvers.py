@@ -31,6 +31,10 @@ SHAPES = {
     "held control": ({}, 1, 2),
     "held, in substeps": ({"substeps": 2, "order": 2}, 1, 1),
     "wide": ({"latent_dim": 8, "field_width": 40}, 3, 1),
+    "shortcuts": ({"structure": "shortcuts", "latent_dim": 3, "encoder_controls": True}, 2, 2),
+    "shortcuts, second order": ({"structure": "shortcuts", "latent_dim": 4, "order": 2}, 1, 1),
+    "linear field": ({"structure": "linear_field", "activation": "tanh"}, 1, 2),
+    "linear decoder": ({"structure": "linear_decoder", "latent_dim": 4, "order": 2}, 3, 1),
 }
 
 
@@ -52,6 +56,11 @@ def test_solver_matches_the_float64_reference(solver, shape):
     if "held" in shape:
         data = data.replace(u=np.random.default_rng(3).normal(size=data.u.shape), hold=True)
     model = Job(data, settings).model()
+    if settings.cpu_only:
+        if solver != "cpu kernel":
+            pytest.skip("no other solver holds a copy of the shortcuts")
+        noise = np.random.default_rng(4).normal(0, 0.05, len(flat := flatten(model)))
+        flat.data += flat.new_tensor(noise)  # the shortcuts start at zero
     exact = copy.deepcopy(model).double()
     exact_flat = flatten(exact)
     truth = Reference(exact, exact_flat, data, settings, tolerance=1e-10)

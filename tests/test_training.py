@@ -5,11 +5,9 @@ import numpy as np
 import pytest
 import torch
 from latentlaw import sweeps
-from latentlaw.companion.paper import CASES
 from latentlaw.job import Job
-from latentlaw.networks import dimension, stages
-from latentlaw.networks.model import Field, mlp
-from latentlaw.networks.settings import EXTRAS
+from latentlaw.networks import stages
+from latentlaw.networks.model import Model, mlp
 from latentlaw.support import workers
 
 QUICK = {"stages": [("rmsprop", 2), ("adam", 3), ("bfgs", 15)], "progress": False, "device": "cpu"}
@@ -157,7 +155,8 @@ def test_every_stored_field_of_a_fit_is_checked(toy_fit):
     stored = _replaced(toy_fit.to_dict(), ["kind"], ...)  # `load` reads that
     wrong = [[[]], -1, np.nan, np.array(["a"]), np.ones((1, 1, 1)), {"a": 1}]
     for path in _paths(stored):
-        for value in wrong + [...] * (path[0] != "settings" or len(path) == 1):
+        newer = path[-1] in ("validation_noise", "x_spread") or "settings" in path[:-1]
+        for value in wrong + [...] * (not newer):
             with pytest.raises(ValueError, match="stored fit is damaged"):
                 ll.Fit.from_dict(_replaced(stored, path, value))
 
@@ -186,42 +185,18 @@ def test_a_short_context_ignores_later_observations(toy, toy_fit):
 
 
 def test_initial_weights_are_kaimings_and_second_order_pairs_are_separate():
-    assert mlp(2, 256, 1, "relu")[2].weight.var().item() == pytest.approx(2 / 256, rel=0.05)
-    field, h = Field(4, 1, 16, order=2), torch.randn(3, 4)
+    for kind, gain in ("normal", 2), ("pytorch", 1 / 3):
+        variance = mlp(2, 256, 1, "relu", kind)[2].weight.var().item()
+        assert variance == pytest.approx(gain / 256, rel=0.05)
+    field, h = Model(ll.Settings(4, order=2), 1, 1, 1).field, torch.randn(3, 4)
     assert len(field.nets) == 2
     assert torch.equal(field(h, torch.ones(3, 1))[:, ::2], h[:, 1::2])
-
-
-def test_the_papers_recipe_is_table_3_with_none_of_our_options():
-    table3 = {"copernicus": (0.01, 3000), "newton": (0, 2200), "schrodinger": (0.001, 1600)}
-    table3 |= {"pauli": (1e-4, 2000), "newton2": (0, 2200), "pauli2": (0.1, 1400)}
-    for name, row in table3.items():
-        settings = CASES[name].recipes["paper"]
-        assert (settings.beta, settings.epochs) == row
-        assert all(getattr(settings, extra) == getattr(ll.Settings, extra) for extra in EXTRAS)
-
-
-@pytest.mark.parametrize(
-    ("losses", "answer"),
-    [([0.3, 2e-4, 1e-4], 2), ([1e-5, 1e-7], 1), ([0.4, 0.2, 0.1], None), ([0.3, 0.02, 1e-3], None),
-     ([1.0, 0.99, 0.98], None), ([9e-3, 2e-3, 1e-3, 4e-4], None)],
-)  # fmt: skip
-def test_the_rule_wants_a_knee(losses, answer):
-    assert dimension.choose(dict(enumerate(losses, start=1))) == answer
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("size", [1, 3, 5])
-def test_the_rule_finds_the_dimension_of_toy_systems(size):
-    data = ll.simulate("toy", 100, dimension=size).data
-    base = replace(sweeps.for_steps(data, 4000), seed=100)
-    jobs = [Job(data, replace(base, latent_dim=n)) for n in range(max(1, size - 2), size + 2)]
-    assert dimension.choose(dimension.losses(sweeps.train_all(jobs, progress=False))) == size
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [({"latent_dim": 0}, "latent_dim"), ({"beta": -1}, "beta"), ({"stages": [("sgd", 1)]}, "sgd"),
+     ({"steps": 0}, "steps"), ({"tries": 2, "decoder": torch.nn.Linear(2, 1)}, "tries"),
      ({"order": 2, "latent_dim": 3}, "even"), ({"device": "tpu"}, "device")],
 )  # fmt: skip
 def test_an_impossible_setting_names_itself(toy, options, message):

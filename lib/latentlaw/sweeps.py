@@ -203,11 +203,6 @@ def train_all(
     return [task.outcome for task in tasks if isinstance(task.outcome, Fit)]
 
 
-def best(fits: Iterable[Fit]) -> Fit:
-    """The fit with the lowest validation loss."""
-    return min(fits, key=lambda fit: fit.validation_loss)
-
-
 def for_steps(data: Trajectories, steps: int, batch_size: int = 64) -> Settings:
     """Table 2's networks and the paper's stages, steadied, for about this many steps."""
     batches = math.ceil(len(data.part("train")) / batch_size)

@@ -17,9 +17,9 @@ from latentlaw.support.tables import Table
 def measure(root, seeds="1"):
     began, device = time.perf_counter(), choose_device("auto")
     jobs = []
-    for case in (case for case in CASES.values() if "paper" in case.recipes):
+    for case in (case for case in CASES.values() if case.paper):
         for seed in range(int(seeds)):
-            data, settings = ll.simulate(case.system, seed).data, case.recipes["paper"]
+            data, settings = ll.simulate(case.system, seed).data, case.paper
             sized = (replace(settings, latent_dim=n, seed=seed) for n in case.dimensions)
             jobs += [Job(data, each, device) for each in sized]
     with TemporaryDirectory() as folder:

@@ -9,7 +9,7 @@ SHARPEST = ("schrodinger", "pauli")
 
 
 def published(root, system, data):
-    return ll.load(root / "data" / "weights" / system / f"paper-{CASES[system].dimension}-0.zip")
+    return ll.load(root / "data" / "weights" / system / f"paper-{CASES[system].dimension}-0-0.zip")
 
 
 def measure(root, *systems):

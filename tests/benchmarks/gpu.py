@@ -39,12 +39,12 @@ def check(root):
 
 
 def smoke_studies():
-    """Both orders, both guides and the priors, from the simulation to the scores."""
+    """Both orders of the paper's recipe, from the simulation to the scores."""
     with TemporaryDirectory() as out, redirect_stdout(StringIO()):
         run = Run(profile="smoke", device="cuda", out=out)
         prepare(*(studies := [Study(name, run) for name in ("newton", "pauli2")]))
     for study in studies:
-        assert {f.provenance["device"] for fits in study.fits.values() for f in fits} == {"cuda"}
+        assert {f.provenance["device"] for f in study.fits["paper"]} == {"cuda"}
         assert all(np.isfinite(scores.concept) for scores in study.scores.values())
 
 

@@ -83,7 +83,9 @@ def measure(root):
     for system, each in screened.items():
         spans = [span(each + finals[system], key) for key in ("r_h", "r_f", "r_f_affine")]
         winner = ", ".join(min(finals[system], key=badness)["reading"]) or "none"
-        rows.append([CASES[system].title, " / ".join(map(str, CASES[system].table1)), *spans, winner])
+        rows.append(
+            [CASES[system].title, " / ".join(map(str, CASES[system].table1)), *spans, winner]
+        )
     factors = np.array([effects(each) for each in screened.values()]).T
     questions = [
         [name, *words, *(f"{factor:.2f}" for factor in row)]

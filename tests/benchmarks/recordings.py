@@ -56,14 +56,20 @@ def circle(folder):
     return ll.discover(ll.read(folder / "real_pend_circle_1.txt", time=1, observed=[2, 3])), {}
 
 
-def tanks(folder):
+def tanks(folder, seeds=(301, 302, 303, 304, 305)):
+    """The mean error of a free run over the validation record, which nothing else has seen."""
     estimation, validation = (
         ll.read(folder / "cascaded_tanks.csv", dt=4, observed=f"y{run}", control=f"u{run}")
         for run in ("Est", "Val")
     )
-    found = ll.discover(estimation, executor=workers.Here())
-    misses = (found.predict(validation, context=50)[0] - validation.x)[50:]
-    return found, {"rmse": np.sqrt(np.mean(misses**2))}
+    errors = []
+    for seed in seeds:
+        found = ll.discover(estimation, seed, executor=workers.Here(), progress=False)
+        misses = (found.predict(validation, context=50)[0] - validation.x)[50:]
+        errors.append(np.sqrt(np.mean(misses**2)))
+    shown = f"{np.mean(errors):.2f}" + " MISS" * bool(np.mean(errors) > 0.3)
+    each = ", ".join(f"{error:.2f}" for error in errors)
+    return found, {"rmse": np.mean(errors), "shown": shown, "each": each}
 
 
 def million(_):

@@ -1,11 +1,13 @@
 """The published networks' strict and smooth errors, beside a clock's and untrained networks'."""
 
+from itertools import groupby
 from types import SimpleNamespace
 
 import latentlaw as ll
 import numpy as np
 from latentlaw.companion.paper import CASES, RECIPES
 from latentlaw.job import Job
+from latentlaw.networks.recipe import select
 from latentlaw.support import files
 from latentlaw.support.tables import Table, figure
 
@@ -24,7 +26,8 @@ def measure(root):
         experiment, theories = ll.simulate(case.system, seed), {}
         for recipe in case.recipes:
             paths = sorted(root.glob(f"data/weights/{name}/{recipe}-{case.dimension}-*.zip"))
-            theories[RECIPES[recipe]] = [ll.load(path) for path in paths]
+            starts = groupby(map(ll.load, paths), lambda fit: fit.settings.start)
+            theories[RECIPES[recipe]] = [select(options) for _, options in starts]
         jobs = (Job(experiment.data, fit.settings) for fit in theories[RECIPES["paper"]])
         theories["untrained"] = [job.trainer().finish() for job in jobs]
         theories["a clock"] = [SimpleNamespace(motion=clock)]

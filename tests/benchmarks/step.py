@@ -12,7 +12,7 @@ import latentlaw as ll  # noqa: E402
 import numpy as np  # noqa: E402
 import peers  # noqa: E402
 from latentlaw import sweeps  # noqa: E402
-from latentlaw.companion.paper import CASES  # noqa: E402
+from latentlaw.companion.paper import CASES, TABLES  # noqa: E402
 from latentlaw.networks.objective import Reference  # noqa: E402
 from latentlaw.support.tables import Table  # noqa: E402
 
@@ -25,9 +25,7 @@ BATCHES = [np.arange(64) + 64 * i for i in range(2)]
 def midway(root, system, data):
     """Table 2's networks, a fixed number of Adam steps into training."""
     case = CASES[system]
-    table2 = {
-        k: getattr(case.recipes["paper"], k) for k in ("context", "width", "activation", "beta")
-    }
+    table2 = {k: getattr(TABLES[system], k) for k in ("context", "width", "activation", "beta")}
     epochs = sweeps.for_steps(data, TRAINING_STEPS).epochs
     return ll.train(
         data, case.dimension, stages=[("adam", epochs)], device="cpu", progress=False, **table2

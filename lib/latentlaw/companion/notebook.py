@@ -62,7 +62,7 @@ class Run:
             require_integer("each of dimensions", n, 1)
         if self.noise < 0:
             raise ValueError(f"noise cannot be negative; got {self.noise}")
-        self._overridden(Settings())
+        self.overridden(Settings(solver=self.solver))
         if self.out:
             require_scratch(Path(self.out))
 
@@ -139,18 +139,19 @@ class Run:
     def published(self) -> dict[str, Any]:
         return files.read_json(reference_folder() / "results.json")
 
-    def _overridden(self, settings: Settings) -> Settings:
-        names = ("beta", "learning_rate", "batch_size", "solver", "seed")
+    def overridden(self, settings: Settings) -> Settings:
+        """With this run's parameters in place of a recipe's."""
+        names = ("beta", "learning_rate", "batch_size", "seed")
         changes = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         if self.learning_rate is not None:
             fall = settings.final_learning_rate / settings.learning_rate
             changes["final_learning_rate"] = self.learning_rate * fall
         return replace(settings, **changes)
 
-    def adjusted(self, settings: Settings, recipe: str) -> Settings:
-        """A recipe's settings, shortened by the profile, with this run's overrides."""
-        epochs = self.epochs or max(3, round(self.budget.shares[recipe] * settings.epochs))
-        return self._overridden(settings.lasting(epochs))
+    def length(self, epochs: int, recipe: str) -> int:
+        """How many of a recipe's epochs this run takes."""
+        fewest = 3 if recipe == "paper" else 1  # one for each stage
+        return self.epochs or max(fewest, round(self.budget.shares[recipe] * epochs))
 
     def discover(self, recording: Recording, name: str, **known: Any) -> Discovery:
         """`discover` on a recording, saved as `name` if this run computes its own results."""

@@ -90,7 +90,7 @@ class Profile:
 
 
 PROFILES = {
-    "smoke": Profile({"paper": 0.002, "improved": 0.01}, 64, 12, 4, searched=8),
-    "standard": Profile({"paper": 0.03, "improved": 0.5}, None, 3000, 18),
+    "smoke": Profile({"paper": 0.002, "improved": 0.001}, 64, 12, 4, searched=8),
+    "standard": Profile({"paper": 0.03, "improved": 0.15}, None, 3000, 18),
     "paper": Profile({"paper": 1, "improved": 1}, None, 3000, 120, 3),
 }

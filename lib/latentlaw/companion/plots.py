@@ -16,6 +16,7 @@ from latentlaw.data.trajectories import PARTS, Trajectories
 from latentlaw.data.windows import Windows
 from latentlaw.networks import dimension
 from latentlaw.networks.fit import Fit
+from latentlaw.networks.settings import ROUND
 from latentlaw.systems.experiment import Experiment
 from latentlaw.systems.scoring import design, relative_errors, running_mean
 
@@ -43,7 +44,7 @@ STYLE: dict[str, Any] = {
     "pdf.fonttype": 42,
     "savefig.dpi": 130,
 }
-LOOKS = {"paper": (ORANGE, "s", "--"), "priors": (GREEN, "^", ":"), "improved": (BLUE, "o", "-")}
+LOOKS = {"paper": (ORANGE, "s", "--"), "improved": (BLUE, "o", "-")}
 
 
 def row(
@@ -61,28 +62,26 @@ def row(
     return figure, axes
 
 
-def ablation(
-    axes: Sequence[Axes], fits: Mapping[str, Sequence[Fit]], names: Mapping[str, str] = RECIPES
-) -> None:
+def ablation(axes: Sequence[Axes], fits: Mapping[str, Sequence[Fit]]) -> None:
     """Each recipe's learning curves, and then the final loss against the dimension."""
     recipes = [recipe for recipe in ("paper", "improved") if fits.get(recipe)]
     axes[-1].set_yscale("log")
     for ax, recipe in zip(axes, recipes, strict=False):
         ax.sharey(axes[-1])
         losses = dimension.losses(fits[recipe])
-        for fit in fits[recipe]:
+        for fit in sorted(fits[recipe], key=lambda fit: fit.settings.latent_dim):
             n = fit.settings.latent_dim
             if fit.validation_loss == losses[n]:
                 ax.semilogy(*fit.history[:, ::2].T, color=COLOURS[(n - 1) % 6], label=f"$n={n}$")
-        guided = ", after its guide" * (fits[recipe][0].settings.guide != "none")
-        ax.set(xlabel="epoch", ylabel="validation loss", title=names[recipe] + guided)
+        unit = f"steps, in units of {ROUND}" if fits[recipe][0].settings.cpu_only else "epoch"
+        ax.set(xlabel=unit, ylabel="validation loss", title=RECIPES[recipe])
         _, marker, style = LOOKS[recipe]
         axes[-1].semilogy(
             *zip(*losses.items(), strict=True),
             marker + style,
             c="k",
             mfc="k" if recipe == "improved" else "w",
-            label=names[recipe],
+            label=RECIPES[recipe],
         )
     axes[0].figure.legend(*ax.get_legend_handles_labels(), loc="outside upper right", ncols=6)
     axes[-1].set(xlabel="latent dimension $n$", ylabel="final validation loss")
@@ -199,9 +198,9 @@ def measures(axes: Sequence[Axes], results: Mapping[str, Any]) -> None:
     )
     for ax, (key, label, targets) in zip(axes, columns, strict=True):
         ax.plot(targets, range(len(cases)), "k|", ms=20, label="target")
-        for shift, (recipe, (colour, marker, _)) in enumerate(LOOKS.items(), start=-1):
+        for shift, (recipe, (colour, marker, _)) in zip((-0.15, 0.15), LOOKS.items(), strict=True):
             found = [r["recipes"].get(recipe, {key: np.nan}) for r in results.values()]
-            heights = np.arange(len(cases)) + 0.2 * shift
+            heights = np.arange(len(cases)) + shift
             ax.plot([f[key] for f in found], heights, marker, c=colour, label=RECIPES[recipe])
             for height, each in zip(heights, found, strict=True):
                 values = [start[key] for start in each.get("starts", [])]

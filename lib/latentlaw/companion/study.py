@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,24 +20,18 @@ from latentlaw.discovery.ablation import Trained
 from latentlaw.discovery.result import Discovery
 from latentlaw.job import Job
 from latentlaw.networks import dimension
+from latentlaw.networks import recipe as improved
 from latentlaw.networks.devices import choose_device
 from latentlaw.networks.fit import Fit
-from latentlaw.networks.settings import EXTRAS, Settings
+from latentlaw.networks.settings import ROUND, Settings
 from latentlaw.support import archive, files, first_use, provenance
 from latentlaw.support.tables import Table
 from latentlaw.systems import simulate
 from latentlaw.systems.scoring import Scores, score
 
-OURS = {
-    "guide": "guide",
-    "gain": "factor on the initial weights",
-    "horizon": "share of each trajectory used at first",
-    "clip": "largest gradient norm",
-    "field_curvature": "penalty on the field's curvature",
-    "decoder_curvature": "penalty on the decoder's curvature",
-    "field_decay": "weight decay on the field",
-}
-"""The settings that the paper does not have, in words."""
+
+def _place(fit: Fit) -> tuple[int, int]:
+    return fit.settings.latent_dim, fit.settings.start
 
 
 class Study:
@@ -50,8 +45,8 @@ class Study:
         size: dict[str, Any] = {"count": count} if count else {}
         self.experiment = simulate(self.case.system, seed, noise=run.noise, **size)
         self.test = self.experiment.part("test")
-        self.recipes = {name: run.adjusted(s, name) for name, s in self.case.recipes.items()}
-        self.fits: dict[str, list[Fit]] = {}
+        self.recipes = self.case.recipes
+        self.fits: dict[str, list[Fit]] = {}  # every option of each recipe
         self.found: Discovery | None = None
         self._law: dict[str, Any] | None = None
 
@@ -69,22 +64,27 @@ class Study:
         miss = np.sqrt(np.mean((np.atleast_2d(readout(*h)).T - x) ** 2) / self.test.data.x.var())
         print(f"This code gives the first test trajectory, to {miss:.1%} of the data's spread.")
 
-    def starts(self, recipe: str) -> int:
+    def starts(self) -> int:
         """How many seeds of the networks a recipe gets at the paper's dimension."""
-        profile = self.run.budget.starts if self.recipes[recipe].order == 1 else 1
-        return max(self.run.starts, profile, self.case.starts if recipe == "improved" else 1)
+        return max(self.run.starts, 1 if self.case.order else self.run.budget.starts)
+
+    def options(self, recipe: str, n: int) -> list[Settings]:
+        """What a recipe trains with n latents, in this run."""
+        if recipe == "paper" and (paper := self.case.paper):
+            shortened = paper.lasting(self.run.length(paper.epochs, recipe))
+            return [self.run.overridden(replace(shortened, latent_dim=n, solver=self.run.solver))]
+        steps = ROUND * self.run.length(improved.STEPS // ROUND, recipe)
+        options = improved.options(self.experiment.data, n, steps=steps, order=self.case.order)
+        return [*map(self.run.overridden, options)]
 
     def jobs(self, recipe: str) -> list[Job]:
-        """One job for each dimension and start, alike in everything else."""
-        settings, sizes = self.recipes[recipe], {self.case.dimension}
-        if recipe != "priors" and settings.order == 1:
-            sizes |= set(self.run.dimensions or self.case.dimensions)
-        device = choose_device(self.run.device)
-        starts = dict.fromkeys(sorted(sizes), self.run.starts)
-        starts[self.case.dimension] = self.starts(recipe)
+        """One job for each dimension, start and option, alike in everything else."""
+        sizes = [] if self.case.order else self.run.dimensions or self.case.dimensions
+        starts = dict.fromkeys(sizes, self.run.starts) | {self.case.dimension: self.starts()}
         return [
-            Job(self.experiment.data, replace(settings, latent_dim=n, start=start), device)
-            for n, count in starts.items()
+            Job(self.experiment.data, replace(option, start=start), choose_device(self.run.device))
+            for n, count in sorted(starts.items())
+            for option in self.options(recipe, n)
             for start in range(count)
         ]
 
@@ -97,66 +97,71 @@ class Study:
         }
 
     def _contenders(self, recipe: str) -> list[Fit]:
+        """At the paper's dimension, the option that each start selects."""
         fits = [f for f in self.fits[recipe] if f.settings.latent_dim == self.case.dimension]
         if not fits:
             raise RuntimeError(
                 f"every start of the {RECIPES[recipe]} diverged; lower learning_rate"
             )
-        return fits
+        starts = sorted({fit.settings.start for fit in fits})
+        return [improved.select(f for f in fits if f.settings.start == i) for i in starts]
 
     def fit(self, recipe: str = "improved") -> Fit:
         """A recipe's best start, by validation loss, at the paper's dimension."""
-        return sweeps.best(self._contenders(recipe))
+        return improved.select(self._contenders(recipe))
 
     def settings(self) -> Table:
-        """What each recipe trains with."""
+        """What each recipe's selected networks trained with."""
 
-        def column(recipe: str, s: Settings) -> dict[str, str]:
-            table3 = self.case.recipes.get("paper")
-            extras = {
-                f"{OURS.get(name, name)} (our addition)": "off"
-                if getattr(s, name) == getattr(Settings, name)
-                else str(getattr(s, name))
-                for name in EXTRAS
-            }
+        def column(s: Settings) -> dict[str, str]:
+            plain, controls = s.structure == "plain", ", with the controls" * s.encoder_controls
+            epochs = (
+                f"{name} {n}" + f" × {ROUND} steps" * (name == "soap") for name, n in s.stages
+            )
             return {
-                "encoder sees": "all samples" if s.context is None else "the first sample",
-                "encoder, decoder": f"two layers of {s.width}, {s.activation}",
-                "epochs": ", ".join(f"{name} {epochs}" for name, epochs in s.stages),
-                **(
-                    {"share of Table 3's epochs": f"{s.epochs / table3.epochs:.1%}"}
-                    if table3
-                    else {}
-                ),
-                f"random starts at n = {self.case.dimension}": str(self.starts(recipe)),
+                "networks": "Table 2's" if plain else improved.describe(s),
+                "samples that the encoder reads": f"{s.context or 'all'}{controls}",
+                "hidden layers of the encoder": f"two of {s.width}, {s.activation}",
+                "initial weights": "PyTorch's default" if s.weights == "pytorch" else "normal",
+                "data standardised": "yes" if s.standardise else "no",
+                "time for each sample": f"{s.time_step:.2g}",
+                "epochs": ", ".join(epochs),
                 "batch size": str(s.batch_size),
-                "learning rate": f"{s.learning_rate:g} to {s.final_learning_rate:g}",
-                "beta": f"{s.beta:g}",
+                "learning rate": f"{s.learning_rate:g} to {s.final_learning_rate:g}, {s.schedule}",
+                "β, and σ_h": f"{s.beta:g}, and {s.prior_width:g}" if s.beta else "no KL term",
                 "solver": s.solver,
+                f"random starts at n = {self.case.dimension}": str(self.starts()),
                 "seed": str(s.seed),
-            } | extras
+            }
 
-        columns = [column(recipe, s) for recipe, s in self.recipes.items()]
+        columns = [column(self.fit(recipe).settings) for recipe in self.recipes]
         rows = [[name, *(c[name] for c in columns)] for name in columns[0]]
-        return Table(
-            ["setting", *(RECIPES[r] for r in self.recipes)],
-            [r for r in rows if {*r[1:]} != {"off"}],
-        )
+        return Table(["setting", *(RECIPES[r] for r in self.recipes)], rows)
+
+    def choice(self) -> Table:
+        """The improved recipe's options, at its selected start."""
+        chosen = self.fit()
+        rows = [
+            [improved.describe(f.settings), f"{f.validation_loss:.1e}", "yes" * (f is chosen)]
+            for f in self.fits["improved"]
+            if _place(f) == _place(chosen)
+        ]
+        return Table(["option of the improved recipe", "validation loss", "selected"], rows)
+
+    def _dimension(self, recipe: str) -> int | None:
+        fits = self.sweeps[recipe]
+        return dimension.choose(dimension.excess(dimension.losses(fits), dimension.noise(fits)))
 
     def ablation(self) -> Table:
         """Validation loss at each dimension, and what the rule makes of it."""
-        losses = {recipe: dimension.losses(self.sweeps[recipe]) for recipe in self.ablated}
+        losses = {recipe: dimension.losses(self.sweeps[recipe]) for recipe in self.recipes}
         sizes = sorted({n for loss in losses.values() for n in loss})
         rows = [
             [RECIPES[recipe], *(f"{loss[n]:.1e}" if n in loss else "diverged" for n in sizes)]
-            + [str(dimension.choose(loss) or "inconclusive")]
+            + [str(self._dimension(recipe) or "inconclusive")]
             for recipe, loss in losses.items()
         ]
         return Table(["validation loss", *(f"n = {n}" for n in sizes), "the rule picks"], rows)
-
-    @property
-    def ablated(self) -> list[str]:
-        return [r for r, s in self.recipes.items() if r != "priors" and s.order == 1]
 
     @cached_property
     def _every_score(self) -> dict[str, dict[int, Scores]]:
@@ -193,10 +198,10 @@ class Study:
             losses = dimension.losses(self.sweeps[recipe])
             recipes[recipe] = asdict(scores) | {
                 "losses": losses,
-                "dimension": dimension.choose(losses) if recipe in self.ablated else "not ablated",
+                "dimension": "not ablated" if self.case.order else self._dimension(recipe),
                 "settings": asdict(self.fit(recipe).settings),
                 "starts": [asdict(each) for each in self._every_score[recipe].values()],
-                "tried": self.starts(recipe),
+                "tried": self.starts(),
                 "seconds": sum(fit.seconds for fit in self.fits[recipe]),
             }
         return recipes
@@ -220,7 +225,8 @@ class Study:
         weights = self.run.folder / "weights" / self.name
         saved: dict[str, Fit | Discovery] = {"law.zip": self.found} if self.found else {}
         for recipe, fits in self.fits.items():
-            saved |= {f"{recipe}-{f.settings.latent_dim}-{f.settings.start}.zip": f for f in fits}
+            for (n, start), options in groupby(sorted(fits, key=_place), _place):
+                saved |= {f"{recipe}-{n}-{start}-{i}.zip": fit for i, fit in enumerate(options)}
         for name, content in saved.items():
             content.save(weights / name)
         for recipe in RECIPES:

@@ -19,6 +19,9 @@ if TYPE_CHECKING:  # torch is slow to import, and a law search does not need it
     from latentlaw.networks.settings import Settings
 
 DIMENSIONS = (1, 2, 3, 4, 5)
+JUDGES = 256
+"""Validation trajectories enough to compare networks."""
+
 STARTS = 8
 """Where no law holds and data are scarce, the networks that predict get this many starts."""
 
@@ -88,7 +91,9 @@ class Pending:
         from latentlaw.networks import recipe
         from latentlaw.networks.devices import choose_device
 
-        data, device = self.data, choose_device(self.device)
+        training, device = self.data.split == "train", choose_device(self.device)
+        every = math.ceil(np.sum(~training) / JUDGES)
+        data = self.data[training | (np.cumsum(~training) % every == 0)]
         steps = math.ceil(self.steps * min(1, 100 / len(data.t)))
 
         def train(on: Trajectories, variants: Iterable["Settings"]) -> list["Fit"]:

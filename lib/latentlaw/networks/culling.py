@@ -20,8 +20,11 @@ from latentlaw.networks.training import Trainer
 HEATS = ((1, 8), (0.25, 16))
 """The share of the tries that runs in each heat, and the most epochs that each of them gets."""
 
-FREQUENCIES = (0.1, 1.2)
-"""The range of the draws, as multiples of the observations' own angular frequency."""
+FREQUENCIES = (0.35, 1.1)
+"""The range of the draws, as multiples of the observations' own angular frequency.
+
+A field that starts far slower comes to rest, as the first try does anyway.
+"""
 
 JUDGED = 128
 """Validation trajectories that rank the tries."""

@@ -126,5 +126,12 @@ class Fit:
         archive.write_archive(path, self.to_dict())
 
 
-_PLAIN = ("history", "encoder_times", "examples", "validation_loss", "seconds", "provenance")
-_PLAIN += ("validation_noise",)
+_PLAIN = (
+    "history",
+    "encoder_times",
+    "examples",
+    "validation_loss",
+    "validation_noise",
+    "seconds",
+    "provenance",
+)

@@ -126,7 +126,7 @@ class Model(nn.Module):
                 _calm(encoder, nets, decoder)
 
     def seen(self, scaled: Trajectories) -> np.ndarray:
-        """What the encoder reads: the first samples, masked ones interpolated; then any controls."""
+        """What the encoder reads: the first samples, blanks interpolated; then any controls."""
         if (context := self.context) > len(scaled.t):
             raise ValueError(f"the encoder needs {context} samples, but there are {len(scaled.t)}")
         parts = [scaled.filled(context), scaled.u[:, : context * self.encoder_controls]]

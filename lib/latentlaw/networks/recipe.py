@@ -18,7 +18,7 @@ from latentlaw.networks.culling import frequency
 from latentlaw.networks.fit import Fit
 from latentlaw.networks.settings import ROUND, Settings
 
-STEPS = 8000
+STEPS = 15_000
 """For each option, after its tries."""
 
 LONGEST_CONTEXT = 48
@@ -80,9 +80,9 @@ def options(
     direct = replace(base, **DIRECT, order=order or 2 - n % 2, time_step=_time_step(data))
     many = many if short < long else few
     return [
-        replace(linear, context=short, decay=0.03, tries=many),
+        replace(linear, context=short, decay=0.03, horizon=0.6, tries=many),
         replace(linear, decay=0.002, tries=few),
-        direct.lasting(2 * rounds),
+        direct,
         replace(base, structure="shortcuts", decay=0.004),
     ]
 
@@ -95,7 +95,7 @@ def describe(s: Settings) -> str:
 
 
 def select(fits: Iterable[Fit]) -> Fit:
-    """The lowest validation loss with a linear part, unless a free model is significantly better."""
+    """The lowest validation loss with a linear part, unless a free model is much better."""
     ranked = sorted(fits, key=lambda fit: fit.validation_loss)
     loss = dimension.excess(
         {i: fit.validation_loss for i, fit in enumerate(ranked)}, dimension.noise(ranked)

@@ -20,6 +20,7 @@ CHOICES: dict[str, tuple[object, ...]] = {
     "solver": ("fused", "adjoint", "backprop"),
     "guide": ("none", "linear", "derivatives"),
 }
+POSITIVE = ("learning_rate", "final_learning_rate", "prior_width", "time_step", "gain", "horizon")
 WEIGHTS = ("clip", "field_curvature", "decoder_curvature", "field_decay", "decay", "stillness")
 
 LOG_SIGMA_LIMIT = 5.0
@@ -51,11 +52,11 @@ class Settings:
     standardise: bool = True  # the observations and controls, to zero mean and unit variance
     time_step: float = STEP  # the typical sampling interval, in the field's time
 
-    stages: Stages = staged(200)  # epochs; for BFGS, iterations on the whole training set
+    stages: Stages = staged(200)  # epochs; for BFGS, iterations on the whole set; see ROUND
     batch_size: int = 64
     learning_rate: float = 0.01
     final_learning_rate: float = 0.001
-    schedule: str = "geometric"  # from the one to the other; "stepped" drops after RMSProp
+    schedule: str = "geometric"  # "stepped" drops after RMSProp; "linear" falls after 30%
     beta: float = 0.0  # weight of the KL term
     prior_width: float = 1.0  # sigma_h
     epsilon: float = 0.0  # standard deviation of the reparameterisation noise
@@ -64,6 +65,7 @@ class Settings:
     seed: int = 0
     start: int = 0  # which of the seed's independent initialisations
 
+    # The paper has none of these.
     guide: str = "none"  # coordinates that the networks first imitate; see guides.py
     structure: str = "plain"  # Table 2's; the others are in model.py
     encoder_controls: bool = False  # whether the encoder reads the controls too
@@ -99,13 +101,11 @@ class Settings:
             require_integer(f"the epochs of {name}", epochs, 0)
         keep("stages", tuple((str(name), int(epochs)) for name, epochs in self.stages))
         require_integer("the total of the stages' epochs", self.epochs, 1)
-        positive = ("learning_rate", "final_learning_rate", "prior_width", "gain", "horizon")
-        positive += ("time_step",)
-        for name in (*positive, "beta", "epsilon", *WEIGHTS):
+        for name in (*POSITIVE, "beta", "epsilon", *WEIGHTS):
             value = getattr(self, name)
             if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
                 raise ValueError(f"{name} must be a finite number, not negative; got {value!r}")
-            if name in positive and value == 0:
+            if name in POSITIVE and value == 0:
                 raise ValueError(f"{name} must be above zero")
             keep(name, float(value))
         if self.horizon > 1:

@@ -1,4 +1,4 @@
-"""Take trainers through RMSProp, Adam and BFGS, for a few seconds at a time."""
+"""Take trainers through their stages, for a few seconds at a time."""
 
 import time
 from collections.abc import Callable, Sequence

@@ -1,8 +1,9 @@
-"""The staged trainer: RMSProp, Adam, then limited-memory BFGS, one resumable epoch at a time."""
+"""The staged trainer: RMSProp, Adam, limited-memory BFGS or SOAP, one resumable epoch at a time."""
 
 import copy
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,6 @@ from latentlaw.support import provenance
 
 HOPELESS = 100.0
 """A scaled error that only a diverged run keeps for a hundred steps; the mean scores 1."""
-
 
 
 class Diverged(RuntimeError):
@@ -133,7 +133,10 @@ class Trainer:
 
     def _optimizer(self, name: str) -> torch.optim.Optimizer | Soap:
         return (
- Soap(self.model, self.flat, self.settings) if name == "soap" else make_optimizer(name, [self.flat]))
+            Soap(self.model, self.flat, self.settings)
+            if name == "soap"
+            else make_optimizer(name, [self.flat])
+        )
 
     def _batches(self) -> int:
         return math.ceil(len(self.train) / self.settings.batch_size)
@@ -196,7 +199,7 @@ class Trainer:
                 self._fail(loss, self.epoch * self._batches() + step + 1)
                 return loss
             self.clip()
-            self.optimizer.step(lambda error=error: error)  # type: ignore[misc]
+            self.optimizer.step(partial(float, error))
             total += error * len(plan.order[rows])
         return total / len(plan.order)
 
@@ -221,6 +224,7 @@ class Trainer:
             slope.mul_(self.bfgs_scale)
             return loss * self.bfgs_scale
 
+        assert isinstance(self.optimizer, torch.optim.LBFGS)
         self.optimizer.param_groups[0].update(max_iter=iterations, max_eval=2 * iterations + 5)
         self.optimizer.step(closure)
         self.flat.data.copy_(best[2])

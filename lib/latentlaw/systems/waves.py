@@ -54,7 +54,9 @@ def schrodinger(
 ) -> Experiment:
     """Eqs. 25 and 26."""
     names = (r"\psi", r"\psi'")
-    return _scatter(rng, count, step * np.arange(length), offset, bounds, _components([0]), names, np.s_[::2])
+    return _scatter(
+        rng, count, step * np.arange(length), offset, bounds, _components([0]), names, np.s_[::2]
+    )
 
 
 def pauli(
@@ -89,4 +91,6 @@ def dirac(
         (u, v), kinetic = h.T, energy - potential
         return np.stack([(kinetic + mass) * v, -(kinetic - mass) * u], axis=-1)
 
-    return _scatter(rng, count, step * np.arange(length), offset, bounds, rate, ("u", "v"), np.s_[:])
+    return _scatter(
+        rng, count, step * np.arange(length), offset, bounds, rate, ("u", "v"), np.s_[:]
+    )

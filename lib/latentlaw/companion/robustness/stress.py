@@ -13,8 +13,9 @@ from latentlaw.discovery.result import Discovery
 from latentlaw.discovery.storage import load
 from latentlaw.job import Job
 from latentlaw.networks.fit import Fit
+from latentlaw.networks.recipe import select
+from latentlaw.networks.settings import Settings
 from latentlaw.support import workers
-from latentlaw.sweeps import best
 from latentlaw.systems import simulate
 from latentlaw.systems.scoring import score
 
@@ -23,11 +24,7 @@ BINS = 25
 
 def _selected(folder: Path, recipe: str, n: int) -> Fit:
     stored = map(load, sorted(folder.glob(f"{recipe}-{n}-*.zip")))
-    return best(fit for fit in stored if isinstance(fit, Fit))
-
-
-def _recipes(system: str) -> list[str]:
-    return [recipe for recipe in ("paper", "improved") if recipe in CASES[system].recipes]
+    return select(fit for fit in stored if isinstance(fit, Fit))
 
 
 @workers.one_thread()
@@ -38,7 +35,7 @@ def extrapolation(system: str, weights: Path) -> dict[str, Any]:
     """
     found, n = load(weights / system / "law.zip"), CASES[system].dimension
     assert isinstance(found, Discovery)
-    models: dict[str, Any] = {r: _selected(weights / system, r, n) for r in _recipes(system)}
+    models: dict[str, Any] = {r: _selected(weights / system, r, n) for r in CASES[system].recipes}
     models |= {"law": found.law} if found.law else {}
     length = len(found.window)
     context = length // 3
@@ -63,8 +60,8 @@ def extrapolation(system: str, weights: Path) -> dict[str, Any]:
 def controls(system: str, weights: Path, seed: int) -> dict[str, Any]:
     """Both measures for an untrained network, and for trained ones at and around the right size."""
     case, experiment = CASES[system], simulate(system, seed)
-    recipes, n = _recipes(system), case.dimension
-    settings = replace(case.recipes[recipes[0]], latent_dim=n, seed=seed)
+    recipes, n = case.recipes, case.dimension
+    settings = replace(case.paper or Settings(), latent_dim=n, seed=seed)
     fits = {"untrained": Job(experiment.data, settings).trainer().finish()}
     sizes = {f"{recipe}, one too few": n - 1 for recipe in recipes}
     for name, size in (sizes | {"improved, right": n, "improved, one too many": n + 1}).items():

@@ -21,22 +21,37 @@ def label(noise: float, count: int | None) -> str:
     return f"{count:,} trajectories" if count else f"{noise:.0%} noise"
 
 
-def _right(trials: list[dict[str, Any]], key: str = "verdict") -> int:
-    return sum(t[key] in ("right", t["true dimension"]) for t in trials)
+def _right(trials: list[dict[str, Any]]) -> int:
+    return sum(t["verdict"] == "right" for t in trials)
 
 
-def recovery(sweeps: Sweeps, key: str = "verdict") -> Table:
-    """How often the law is right; or, with another `key`, that dimension."""
+def recovery(sweeps: Sweeps) -> Table:
+    """How often the law is right."""
     points, rows = [point[:2] for point in plan.points()], []
     for system in plan.SYSTEMS:
         rows.append([CASES[system].title])
         for noise, count in points:
             trials = at(sweeps, system, noise, count)
-            right, wrong = _right(trials, key), sum(t[key] == "wrong" for t in trials)
-            short = key == "verdict" and noise == plan.TARGET_NOISE and right < len(trials)
+            right, wrong = _right(trials), sum(t["verdict"] == "wrong" for t in trials)
+            short = noise == plan.TARGET_NOISE and right < len(trials)
             notes = f", {wrong} wrong" * bool(wrong) + " MISS" * bool(short or wrong)
             rows[-1].append(f"{right} of {len(trials)}{notes}")
-    return Table(["law" if key == "verdict" else key, *(label(*p) for p in points)], rows)
+    return Table(["law", *(label(*p) for p in points)], rows)
+
+
+def dimensions(sweeps: Sweeps) -> Table:
+    """How often the networks' dimension is right. In noise: seven in ten, and at most one wrong."""
+    rows = []
+    for system in plan.SYSTEMS:
+        rows.append([CASES[system].title])
+        for noise, count in plan.COMPARED:
+            found = [t["networks' dimension"] for t in at(sweeps, system, noise, count)]
+            right = found.count(CASES[system].dimension)
+            wrong = len(found) - right - found.count(None)
+            missed = bool(noise) and (right < 0.7 * len(found) or wrong > 0.1 * len(found))
+            notes = f", {wrong} wrong" * bool(wrong) + " MISS" * missed
+            rows[-1].append(f"{right} of {len(found)}{notes}")
+    return Table(["networks' dimension", *(label(*p) for p in plan.COMPARED)], rows)
 
 
 def forecast_errors(trials: list[dict[str, Any]], model: str) -> list[float]:
@@ -103,7 +118,14 @@ def controls(sweeps: Sweeps) -> Table:
 def facts(sweeps: Sweeps) -> dict[str, Any]:
     """What the docs quote."""
     target = [at(sweeps, system, plan.TARGET_NOISE, None) for system in plan.SYSTEMS]
+    rows = [at(sweeps, system, *point) for point in plan.COMPARED for system in plan.SYSTEMS]
+    wins = sum(
+        median(forecast_errors(row, "networks")) < median(forecast_errors(row, "PySINDy"))
+        for row in rows
+    )
     return {
+        "networks_win": f"{wins} of {len(rows)}",
+        "networks_dimension": dimensions(sweeps),
         "recovery": recovery(sweeps),
         "right_at_target": f"{sum(map(_right, target))} of {sum(map(len, target))}",
     }

@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 from latentlaw.companion.paper import CASES
 from latentlaw.companion.robustness import sindy
-from latentlaw.companion.robustness.plan import COMPARED, SEEDS, TESTED
+from latentlaw.companion.robustness.plan import COMPARED, SEEDS, TARGET_NOISE, TESTED
 from latentlaw.companion.robustness.truths import has_true_terms
 from latentlaw.data.trajectories import Trajectories
 from latentlaw.discovery.ablation import Pending
 from latentlaw.discovery.baseline import DelayModel, relative_error
 from latentlaw.discovery.procedure import discover
-from latentlaw.networks import dimension
 from latentlaw.support import workers
 from latentlaw.systems import simulate
 
@@ -56,8 +55,6 @@ def law(trial: Trial) -> dict[str, Any]:
     compared = {"law": found.law} if found.law and trial.compared else {}
     return trial._asdict() | {
         "verdict": "no law" if not found.law else "right" if right else "wrong",
-        "leads": right,
-        "true dimension": true,
         "law": found.law and str(found.law),
         "seconds": {"discover": seconds},
         "forecasts": _forecasts(trial, data, compared) if compared else {},
@@ -67,6 +64,8 @@ def law(trial: Trial) -> dict[str, Any]:
 @workers.one_thread()
 def rivals(trial: Trial, steps: int = 3000) -> dict[str, Any]:
     """The dimension that the networks choose; and their forecasts, beside the baselines' ."""
+    if not (trial.compared or trial.noise == TARGET_NOISE):
+        return {"seconds": {}, "forecasts": {}}
     data = _data(trial)
     how: dict[str, Any] = {"device": "cpu", "executor": workers.Here(), "progress": False}
     trained = Pending(
@@ -78,7 +77,7 @@ def rivals(trial: Trial, steps: int = 3000) -> dict[str, Any]:
         models[name] = fit(data, len(data.t) // 3)
         seconds[name] = time.process_time() - began
     return {
-        "networks' dimension": dimension.choose(trained.losses),
+        "networks' dimension": trained.dimension,
         "seconds": seconds,
         "forecasts": _forecasts(trial, data, models) if trial.compared else {},
     }

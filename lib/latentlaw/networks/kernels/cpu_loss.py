@@ -164,7 +164,9 @@ def loss(
                 for j in range(n):
                     visited[first + lane, i, j] = states[(i * substeps * n + j) * LANES + lane]
         work.adjoints[: (path.intervals + 1) * n * LANES] = 0
-        error += _decode(decoder, n, weights, gradient, data, chosen, live, length, scale, work, learn)
+        error += _decode(
+            decoder, n, weights, gradient, data, chosen, live, length, scale, work, learn
+        )
         if not learn:
             continue
         cpu_rollout.backward(

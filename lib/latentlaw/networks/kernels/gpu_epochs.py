@@ -32,13 +32,13 @@ class Fleet:
         self.weight = like.new_zeros(size, len(leader.data.t))
         self.epsilon = like.new_zeros(len(trainers), size, self.ensemble.used.shape[-1])
         self.rate, self.total = like.new_zeros(()), like.new_zeros(len(trainers))
-        self.stage: torch.optim.Optimizer | None = None
+        self.stage: object = None
 
     def _begin_stage(self, name: str) -> None:
         self.optimizer = make_optimizer(name, [t.flat for t in self.trainers])
         self.optimizer.param_groups[0]["lr"] = self.rate
         for trainer in self.trainers:
-            assert trainer.optimizer is not None
+            assert isinstance(trainer.optimizer, torch.optim.Optimizer)
             self.optimizer.state[trainer.flat] = trainer.optimizer.state[trainer.flat]
         self.stage, self.steps = self.trainers[0].optimizer, 0
         self.graph: torch.cuda.CUDAGraph | None = None

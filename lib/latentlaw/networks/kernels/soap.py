@@ -2,6 +2,10 @@
 
 Vyas et al., arXiv:2409.11321. The two covariances of a layer are Kronecker factors of its block of
 the Gauss-Newton matrix, so the steps follow narrow valleys at little more than Adam's cost.
+
+It minimises the logarithm of the error plus two priors, which so weaken as the fit improves:
+`decay` times the squares of the matrices, but for the field's shortcut A; and `stillness` times
+log |A|^2, which removes an A that is not needed and hardly moves one that is.
 """
 
 import re
@@ -110,14 +114,12 @@ class Soap:
         self.theta, self.slope = flat.detach().numpy(), flat.grad.numpy()
         self.layers, self.param_groups = _layers(model), [{"lr": 0.0}]
         self.steps, self.usual, self.error = 0, np.inf, 1.0
-        kinds = np.concatenate(
-            [
-                np.full(w.numel(), (w.ndim == 2) * (1 + bool(re.match("field.*linear", name))))
-                for name, w in model.named_parameters()
-            ]
-        )
-        self.decay = np.float32(settings.decay) * (kinds == 1)
-        self.stillness, self.linear = settings.stillness, np.flatnonzero(kinds == 2)
+        matrices, linear = [], []
+        for name, weight in model.named_parameters():
+            matrices += [weight.ndim == 2] * weight.numel()
+            linear += [bool(re.fullmatch(r"field\..*\.linear\.weight", name))] * weight.numel()
+        self.decay = np.float32(settings.decay) * (np.array(matrices) > linear)
+        self.stillness, self.linear = settings.stillness, np.flatnonzero(linear)
 
     def step(self, closure: Callable[[], float]) -> None:
         """`closure` gives the batch's error."""
