@@ -56,7 +56,7 @@ def circle(folder):
     return ll.discover(ll.read(folder / "real_pend_circle_1.txt", time=1, observed=[2, 3])), {}
 
 
-def tanks(folder, seeds=(301, 302, 303, 304, 305)):
+def tanks(folder, seeds=(311, 312, 313, 314, 315)):
     """The mean error of a free run over the validation record, which nothing else has seen."""
     estimation, validation = (
         ll.read(folder / "cascaded_tanks.csv", dt=4, observed=f"y{run}", control=f"u{run}")

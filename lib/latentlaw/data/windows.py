@@ -40,6 +40,7 @@ class Windows:
     data: Trajectories
     decimation: int
     blocks: list[Block]
+    joined: Trajectories  # windows for training on all but the test part, across the other borders
 
     @property
     def span(self) -> float:
@@ -79,14 +80,14 @@ def _resample(recording: Recording, rows: np.ndarray, part: str) -> Block:
     return Block(part, rows, *sampled(recording, rows, recording.step * np.arange(steps + 1)))
 
 
-def _blocks(recording: Recording) -> list[Block]:
-    """Where there are many runs, each stays whole."""
+def _blocks(recording: Recording, joined: bool = False) -> list[Block]:
+    """Where there are many runs, each stays whole. If `joined`, only the test is set apart."""
     stretches = recording.stretches
     ends = np.cumsum([len(rows) for rows in stretches])
     edges = np.round(np.array(EDGES) * ends[-1]).astype(int)
     if max(map(len, stretches)) <= ends[-1] / 8:
         edges = ends[np.abs(ends - edges[:, None]).argmin(axis=1)]
-    bounds, rows = np.unique([0, *ends, *edges]), np.concatenate(stretches)
+    bounds, rows = np.unique([0, *ends, *edges[-1 if joined else 0 :]]), np.concatenate(stretches)
     return [
         _resample(recording, rows[start:stop], ORDER[np.searchsorted(edges, start, side="right")])
         for start, stop in zip(bounds, bounds[1:], strict=False)
@@ -109,6 +110,14 @@ def _trajectories(
     )
 
 
+def _spread(group: list[Block], reach: int, count: int) -> list[tuple[Block, int]]:
+    """Up to `count` evenly spread places at which a window of `reach` steps can start."""
+    offsets = np.cumsum([0, *(max(0, len(block.x) - reach) for block in group)])
+    starts = np.unique(np.linspace(0, offsets[-1] - 1, count).astype(int))
+    indices = np.searchsorted(offsets, starts, side="right") - 1
+    return [(group[i], int(start - offsets[i])) for i, start in zip(indices, starts, strict=True)]
+
+
 def cut(recording: Recording) -> Windows:
     """Choose the decimation and the window length, and cut every part into windows.
 
@@ -129,10 +138,11 @@ def cut(recording: Recording) -> Windows:
         np.clip(period(np.hstack([longest.x, longest.u])) / PER_PERIOD, 1, max(1, room // 60))
     )
     length = int(np.clip(0.85 * room / decimation, SHORTEST, LONGEST))
-    reach, pieces = (length - 1) * decimation, []
-    for part, group in parts.items():
-        offsets = np.cumsum([0, *(max(0, len(block.x) - reach) for block in group)])
-        for start in np.unique(np.linspace(0, offsets[-1] - 1, WINDOWS[part]).astype(int)):
-            index = np.searchsorted(offsets, start, side="right") - 1
-            pieces.append((group[index], int(start - offsets[index])))
-    return Windows(_trajectories(recording, pieces, length, decimation), decimation, blocks)
+    reach = (length - 1) * decimation
+    pieces = [piece for part in PARTS for piece in _spread(parts[part], reach, WINDOWS[part])]
+    known = [block for block in _blocks(recording, joined=True) if block.part != "test"]
+    data, joined = (
+        _trajectories(recording, each, length, decimation)
+        for each in (pieces, _spread(known, reach, 2 * WINDOWS["train"]))
+    )
+    return Windows(data, decimation, blocks, joined)

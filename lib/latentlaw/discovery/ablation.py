@@ -22,6 +22,9 @@ DIMENSIONS = (1, 2, 3, 4, 5)
 JUDGES = 256
 """Validation trajectories enough to compare networks."""
 
+NEAR = 2.0
+"""A spare variable harms a forecast less than a missing one, so this is under the rule's factor."""
+
 STARTS = 8
 """Where no law holds and data are scarce, the networks that predict get this many starts."""
 
@@ -52,8 +55,13 @@ class Trained(NamedTuple):
         return cls(chosen, losses, skilful, noise)
 
 
-def _most_reliable(fits: Sequence["Fit"], size: int) -> "Fit":
-    """At this size, the fit whose structure has done best at all the sizes from there up."""
+def _most_reliable(fits: Sequence["Fit"]) -> "Fit":
+    """For predictions: of the smallest size near the best, in the structure with the best record.
+
+    One validation loss says little on scarce data, so the record covers all larger sizes too.
+    """
+    lowest = dimension.losses(fits)
+    size = min(n for n, loss in lowest.items() if loss <= NEAR * min(lowest.values()))
 
     def record(fit: "Fit") -> tuple[float, float]:
         alike = [f for f in fits if f.settings.structure == fit.settings.structure]
@@ -63,11 +71,11 @@ def _most_reliable(fits: Sequence["Fit"], size: int) -> "Fit":
     return min((fit for fit in fits if fit.settings.latent_dim == size), key=record)
 
 
-def _pooled(data: Trajectories) -> Trajectories:
-    """All trajectories for training. A copy of the validation ones then watches, in sample."""
-    watched = np.flatnonzero(data.split == "validation")
-    split = ["train"] * len(data) + ["validation"] * len(watched)
-    return data[np.r_[: len(data), watched]].replace(split=split)
+def _pooled(known: Trajectories, watched: Trajectories) -> Trajectories:
+    """All that is known, for training. The validation trajectories then watch, in sample."""
+    x, u = np.concatenate([known.x, watched.x]), np.concatenate([known.u, watched.u])
+    split = ["train"] * len(known) + ["validation"] * len(watched)
+    return known.replace(x=x, u=u, mask=~np.isnan(x), split=split)
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,7 @@ class Pending:
     folder: str | Path | None = None
     executor: Executor | None = None
     progress: bool = True
+    joined: Trajectories | None = None  # `Windows.joined`, for a recording
 
     @cached_property
     def trained(self) -> Trained:
@@ -108,9 +117,10 @@ class Pending:
             first = Trained.of(fits, data)
             if dimension.excess(first.losses, first.noise)[n] < dimension.ENOUGH:
                 break  # the rule would not take more
-        chosen = _most_reliable(fits, first.networks.fits[0].settings.latent_dim)
+        chosen = _most_reliable(fits)
         scarce = chosen.validation_loss > dimension.SIGNIFICANT * chosen.history[-1, 1]
         if not (self.averaged and first.skilful and scarce):
             return first
-        again = train(_pooled(data), (replace(chosen.settings, start=i) for i in range(STARTS)))
+        pooled = _pooled(self.joined or self.data, data.part("validation"))
+        again = train(pooled, (replace(chosen.settings, start=i) for i in range(STARTS)))
         return first._replace(networks=type(first.networks).of(again))

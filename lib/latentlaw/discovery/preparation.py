@@ -30,6 +30,7 @@ class Prepared:
     context: int | None  # for a recording's windows
     tested: bool  # whether the test windows are new to the law
     window: np.ndarray  # the times over which one state is fitted to new data
+    joined: Trajectories | None  # a recording's windows, over its training and validation parts
 
     def digest(self) -> str:
         return hashlib.sha256(b"".join(a.tobytes() for run in self.runs for a in run)).hexdigest()
@@ -50,7 +51,7 @@ def prepare(data: Trajectories | Recording, angles: Sequence[str | int], seed: i
         if angle not in (*data.names, *range(len(data.names))):
             raise ValueError(f"angles names {angle!r}, but the observed columns are {names[1]}")
     named = [angle if isinstance(angle, str) else data.names[angle] for angle in angles]
-    trajectories, context, tested, notes = None, None, False, []
+    trajectories, joined, context, tested, notes = None, None, None, False, []
     if isinstance(data, Trajectories):
         if not (known := np.flatnonzero(data.split != "test")).size:
             raise ValueError("every trajectory is marked 'test'; mark some 'train'")
@@ -65,7 +66,7 @@ def prepare(data: Trajectories | Recording, angles: Sequence[str | int], seed: i
         with suppress(TooShort):
             windows = cut(recording)
             trajectories, window, tested = windows.data, windows.data.t, len(data) >= LONG
-            context = len(window) // 3
+            joined, context = windows.joined, len(window) // 3
             for block in windows.blocks:
                 kept[block.rows] = not (tested and block.part == "test")
             last = windows.blocks[-1].rows
@@ -92,6 +93,5 @@ def prepare(data: Trajectories | Recording, angles: Sequence[str | int], seed: i
             raise ValueError(f"{name} never varies in the training data: nothing to model")
     turns = {j: float(t) for j, t in enumerate(recording.turns) if t or data.names[j] in named}
     runs = thinned(runs, hold, JUDGED)
-    return Prepared(
-        runs, hold, names, turns, notes + found, trajectories, context, tested, window - window[0]
-    )
+    notes, window = notes + found, window - window[0]
+    return Prepared(runs, hold, names, turns, notes, trajectories, context, tested, window, joined)

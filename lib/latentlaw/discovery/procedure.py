@@ -41,7 +41,7 @@ def _forecasts(finding: Finding, data: Trajectories, context: int) -> Forecasts:
 def _networks(data: Prepared, fits: Sequence["Fit"] | None, **how: Any) -> Trained | Pending | None:
     known = data.trajectories and data.trajectories.part("train", "validation")
     if fits is None:
-        return None if known is None else Pending(known, data.context, **how)
+        return None if known is None else Pending(known, data.context, joined=data.joined, **how)
     if not (fits := list(fits)):
         raise ValueError("fits is empty; leave it out to train the networks")
     if known is None or {fit.provenance["data"] for fit in fits} != {known.digest()}:

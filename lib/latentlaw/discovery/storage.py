@@ -39,6 +39,10 @@ def _networks_to_dict(source: Trained | Pending | None) -> Stored | None:
         data, how = source.data, ("context", "seed", "steps", "averaged")
         data = data[:: math.ceil(2 * (data.x.nbytes + data.u.nbytes) / archive.MOST_BYTES)]
         arrays = {"t": data.t, "x": data.x, "u": data.u, "trains": data.split == "train"}
+        if (joined := source.joined) and 8 * (
+            joined.x.nbytes + joined.u.nbytes
+        ) < archive.MOST_BYTES:
+            arrays |= {"joined_x": joined.x, "joined_u": joined.u}
         return arrays | {"hold": data.hold} | {name: getattr(source, name) for name in how}
     trained = source.trained if isinstance(source, Pending) else source
     return trained and trained._asdict() | {"networks": trained.networks.to_dict()}
@@ -58,18 +62,23 @@ def _networks_from_dict(stored: Stored | None, names: Any) -> Trained | Pending 
         noise = checked_number("the noise", stored.get("noise", 0))
         return Trained(committee, losses, checked_flag("skilful", stored["skilful"]), noise)
     t = checked_array("t", stored["t"], None)
-    x = checked_array("x", stored["x"], None, len(t), len(names[1]), above=None)
-    u = checked_array("u", stored["u"], len(x), len(t), len(names[2]))
     hold, averaged = (checked_flag(name, stored[name]) for name in ("hold", "averaged"))
-    data = Trajectories(
-        t, x, u, names=names[1] + names[2], mask=~np.isnan(x), hold=hold, time_name=names[0],
-        split=np.where(stored["trains"], "train", "validation"),
-    )  # fmt: skip
+
+    def trajectories(prefix: str, split: np.ndarray | None) -> Trajectories:
+        x = checked_array("x", stored[f"{prefix}x"], None, len(t), len(names[1]), above=None)
+        u = checked_array("u", stored[f"{prefix}u"], len(x), len(t), len(names[2]))
+        labels = {"names": names[1] + names[2], "time_name": names[0]}
+        return Trajectories(t, x, u, mask=~np.isnan(x), hold=hold, split=split, **labels)
+
+    data = trajectories("", np.where(stored["trains"], "train", "validation"))
+    joined = trajectories("joined_", None) if "joined_x" in stored else None
     require_integer("seed", stored["seed"], 0)
     require_integer("steps", stored["steps"], 1)
     if stored["context"] is not None:
         require_integer("context", stored["context"], 1)
-    return Pending(data, stored["context"], stored["seed"], stored["steps"], averaged)
+    return Pending(
+        data, stored["context"], stored["seed"], stored["steps"], averaged, joined=joined
+    )
 
 
 def save(found: Discovery, path: str | Path) -> None:
