@@ -65,6 +65,8 @@ def test_no_row_serves_two_parts_and_the_test_part_is_the_end():
     assert sum(map(len, rows.values())) == len(set.union(*rows.values()))
     assert min(rows["test"]) > max(rows["train"] | rows["validation"])
     assert windows.decimation == 2
+    joined = set(windows.joined.x[..., 0].round().ravel())
+    assert len(joined) > 2500 and max(joined) < min(rows["test"])
 
 
 def test_wrapped_angles_are_unwrapped_and_a_square_wave_is_not():

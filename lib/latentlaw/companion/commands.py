@@ -69,22 +69,25 @@ def _notebooks(
     print(
         f"Expect about {minutes:.0f} minutes on {cores} cores. Interrupt freely: rerunning resumes."
     )
+    print("A first run also compiles its kernels, for about a minute.")
     parameters = {
         "profile": args.profile,
         "device": args.device,
         "seed": str(args.seed),
         "out": str(out),
     }
-    # Small runs train in one process each, but each would need its own context on a GPU.
-    together = profile.count is not None and args.device != "cuda"
+    # On a GPU, each notebook would need its own context.
+    together = 1 if args.device == "cuda" else min(cores, profile.together)
 
     def run(source: Path) -> None:
         print(f"\n== {source.stem} ({(time.monotonic() - began) / 60:.1f} minutes in)", flush=True)
-        execute(source, out / "notebooks" / f"{source.stem}.ipynb", parameters, stream=not together)
+        execute(
+            source, out / "notebooks" / f"{source.stem}.ipynb", parameters, stream=together == 1
+        )
 
     others = [source for source in chosen if source.stem not in (START, TABLE)]
-    with ThreadPoolExecutor(cores) as pool:
-        list((pool.map if together else map)(run, others))
+    with ThreadPoolExecutor(together) as pool:
+        list((pool.map if together > 1 else map)(run, others))
     run(args.root / "notebooks" / f"{TABLE}.py")
     if args.publish:
         publishing.publish_run(args.root, out)
@@ -101,7 +104,7 @@ def _sweeps(args: argparse.Namespace, out: Path) -> None:
     from latentlaw.companion.robustness.sweep import sweep  # PySINDy is slow to import
 
     source, data = args.root / "notebooks" / f"{ROBUSTNESS}.py", args.root / "data"
-    print(f"Expect about {120 / workers.cores():.0f} minutes. Rerunning resumes.", flush=True)
+    print(f"Expect about {75 / workers.cores():.0f} minutes. Rerunning resumes.", flush=True)
     seed = files.read_json(data / "results.json")["seed"]
     pool: Any = workers.processes()
     try:

@@ -87,10 +87,11 @@ class Profile:
     minutes: float  # for all notebooks on one core, roughly
     starts: int = 1  # of each first-order recipe, at the paper's dimension
     searched: int | None = None  # trajectories that the law search gets; None is all
+    together: int = 1  # notebooks at a time, so that one can draw while another trains
 
 
 PROFILES = {
-    "smoke": Profile({"paper": 0.002, "improved": 0.001}, 64, 12, 4, searched=8),
-    "standard": Profile({"paper": 0.03, "improved": 0.15}, None, 3000, 18),
-    "paper": Profile({"paper": 1, "improved": 1}, None, 3000, 120, 3),
+    "smoke": Profile({"paper": 0.002, "improved": 0.001}, 64, 12, 4, searched=8, together=16),
+    "standard": Profile({"paper": 0.03, "improved": 0.15}, None, 3000, 15, together=2),
+    "paper": Profile({"paper": 1, "improved": 1}, None, 3000, 125, 3),
 }
