@@ -22,9 +22,9 @@
 # - **The networks count the variables correctly:** two for Copernicus, Newton and Schrödinger, and
 #   four for Pauli, as in the paper.
 # - **The paper's recipe meets its Table 1 for Copernicus, and misses the rest,** under every reading
-#   that we tried. For Schrödinger the paper's error $R_h$ is 0.01, and ours is <!--cases.schrodinger.recipes.paper.r_h-->0.19<!--/-->. The networks
+#   that we tried. For Schrödinger the paper's error $R_h$ is 0.01, and ours is <!--cases.schrodinger.recipes.paper.r_h-->0.025<!--/-->. The networks
 #   predict well, but often in curved coordinates that no physicist would recognise.
-# - **One improved recipe meets it all,** there with <!--cases.schrodinger.recipes.improved.r_h-->4.9e-04<!--/-->. It prefers a linear field or a linear
+# - **One improved recipe meets it all,** there with <!--cases.schrodinger.recipes.improved.r_h-->1.5e-05<!--/-->. It prefers a linear field or a linear
 #   decoder, if the validation data allow one.
 # - **A search over equations needs no networks.** From the same observations it writes
 #   down Copernicus's circles, Newton's inverse square, and the equations of Schrödinger, Pauli and
@@ -60,7 +60,7 @@
 # | The first training, and the first law search | Up to a minute more each, once, to compile |
 # | A notebook with a parameter changed | A few minutes, for a shortened training |
 # | `./run_all.sh`, in a terminal | <!--bench_profiles.standard:.0f-->?<!--/--> minutes, for that in every notebook |
-# | `./run_all.sh --profile paper` | <!--minutes:.0f-->155<!--/--> minutes of training, shared among the cores |
+# | `./run_all.sh --profile paper` | <!--minutes:.0f-->107<!--/--> minutes of training, shared among the cores |
 #
 # [Running the notebooks](../docs/running.md) has the commands and their options.
 #

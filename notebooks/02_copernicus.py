@@ -198,7 +198,7 @@ study.spread()
 # ## So, would it?
 #
 # Yes. In the published run the latents are mixtures of the two heliocentric angles, and they turn at
-# constant rates. The strict error is <!--cases.copernicus.recipes.paper.concept-->0.77<!--/--> with the paper's recipe, and <!--cases.copernicus.recipes.improved.concept-->0.013<!--/--> with the improved
+# constant rates. The strict error is <!--cases.copernicus.recipes.paper.concept-->0.023<!--/--> with the paper's recipe, and <!--cases.copernicus.recipes.improved.concept-->0.018<!--/--> with the improved
 # one. The law search finds the two circles themselves, and their sizes.
 #
 # **Try it.** Put Jupiter in place of Mars, in a new cell. Does the law give its distance from the Sun?

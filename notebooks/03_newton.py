@@ -160,8 +160,8 @@ study.spread()
 #
 # Yes. Of all its terms the law search keeps two: an attraction that falls as the inverse square, and
 # the centrifugal one. The networks agree that one variable must be added to the distance. But in the
-# published run it is the velocity only with the improved recipe, whose strict error is <!--cases.newton.recipes.improved.concept-->0.0019<!--/-->; the
-# paper's recipe, at <!--cases.newton.recipes.paper.concept-->0.57<!--/-->, bends its coordinates.
+# published run it is the velocity only with the improved recipe, whose strict error is <!--cases.newton.recipes.improved.concept-->0.0078<!--/-->; the
+# paper's recipe, at <!--cases.newton.recipes.paper.concept-->0.22<!--/-->, bends its coordinates.
 #
 # **Try it.** Change the law of gravity, in a new cell. Does the search notice, or does it just like squares?
 #

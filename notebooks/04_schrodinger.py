@@ -151,7 +151,7 @@ study.spread()
 #
 # Yes. The law's hidden variable $h_1$ obeys Schrödinger's equation, and the density is its square: it is
 # the wave function. In the published run the improved recipe's networks hold it too, with a strict error
-# of <!--cases.schrodinger.recipes.improved.concept-->0.0013<!--/-->. The paper's recipe comes less close to mixtures of $\psi$ and $\psi'$, at <!--cases.schrodinger.recipes.paper.concept-->0.96<!--/-->.
+# of <!--cases.schrodinger.recipes.improved.concept-->6.1e-05<!--/-->. The paper's recipe comes less close to mixtures of $\psi$ and $\psi'$, at <!--cases.schrodinger.recipes.paper.concept-->0.19<!--/-->.
 #
 # **Try it.** Add 5% noise to the densities, in a new cell. How much more can the search take?
 #

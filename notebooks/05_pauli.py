@@ -159,8 +159,8 @@ study.spread()
 #
 # Yes. One stripe is enough to show that there are two components, and the law search separates them
 # and measures the field that splits them. The networks find four variables too. In the published run
-# these are mixtures of the wave functions only with the improved recipe, at a strict error of <!--cases.pauli.recipes.improved.concept-->0.0055<!--/-->.
-# The paper's recipe has an $R_h$ of <!--cases.pauli.recipes.paper.r_h-->0.062<!--/--> with a strict error of <!--cases.pauli.recipes.paper.concept-->0.90<!--/-->, which shows how lenient $R_h$ is here.
+# these are mixtures of the wave functions only with the improved recipe, at a strict error of <!--cases.pauli.recipes.improved.concept-->2.9e-05<!--/-->.
+# The paper's recipe has an $R_h$ of <!--cases.pauli.recipes.paper.r_h-->0.033<!--/--> with a strict error of <!--cases.pauli.recipes.paper.concept-->0.92<!--/-->, which shows how lenient $R_h$ is here.
 #
 # **Try it.** Weaken the magnetic field, in a new cell. How weak can it be before the two components look like one?
 #

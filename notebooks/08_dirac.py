@@ -161,7 +161,7 @@ study.spread()
 #
 # Yes, up to the conventions above. The same search that found Schrödinger's equation finds a pair of
 # first-order ones here, whose constants give the energy and the size of the mass. In the published run
-# the networks hold the spinor too, with a strict error of <!--cases.dirac.recipes.improved.concept-->0.0021<!--/-->.
+# the networks hold the spinor too, with a strict error of <!--cases.dirac.recipes.improved.concept-->2.9e-05<!--/-->.
 #
 # **Try it.** Make the particle lighter, in a new cell, and read its mass from the two constants. What
 # happens to the density as the mass goes to zero?

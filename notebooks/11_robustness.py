@@ -100,8 +100,8 @@ summary.dimensions(stored)
 # ## Beyond the training range
 #
 # These are the published networks and laws, on unseen trajectories without noise. Each may use the
-# first third of a training length to find its state. The networks fail soon after the last position
-# that they saw, most of all where the state keeps growing. The laws do not notice it. Here and below,
+# first third of a training length to find its state. Most networks fail soon after the last position
+# that they saw, unless a linear field carries them on. The laws do not notice it. Here and below,
 # errors under $10^{-6}$ are drawn at that value.
 
 # %%
@@ -121,7 +121,7 @@ summary.extrapolation(stored)
 # A measure is worth what it rejects. We score networks that were never trained, and trained ones
 # with a variable too few or too many. With one too few, Pauli comes close to Table 1 while the strict
 # measure shows a variable missing. But the strict measure does not punish a spare variable, which
-# $R_h$ does: read the two together.
+# $R_h$ can: read the two together.
 
 # %%
 run.show(charts.controls(stored), "robustness_controls")
@@ -147,12 +147,11 @@ run.show(charts.baselines(stored), "robustness_baselines")
 summary.baselines(stored)
 
 # %% [markdown]
-# PySINDy forecasts better than `discover`'s briefly trained networks on most rows.
-# Where the observed variable and its derivative are the whole state, as for Newton, it
-# equals the law on clean data and beats it in noise: the law fits two starting values to a noisy
-# context, while a regression learns that every body starts from rest. The law wins where variables are
-# hidden, helped in noise by the waves' shared initial state. With ten trajectories, even the linear
-# model is about as good as the networks, or better.
+# The networks forecast better than PySINDy on <!--networks_win-->1 of 15<!--/--> rows: wherever variables are hidden, and wherever
+# there is noise. For the waves they are helped by a linear field and a shared initial state. PySINDy wins
+# on clean data where the observed variables and their derivatives are the whole state. For Newton it beats
+# even the law in noise: the law fits two starting values to a noisy context, while a regression learns
+# that every body starts from rest.
 
 # %%
 run.finish()
@@ -170,6 +169,7 @@ summary.costs(stored)
 # - **If the residuals are not white,** rely on the large terms only.
 # - **An odd term with a constant inside may stand for one that the library lacks.** Offer your own
 #   with `terms=`, or test your equation with `ll.fit_law`.
-# - **Take the number of variables from the law,** and not from the networks' losses.
+# - **Take the number of variables from the law** where there is one. With few trajectories, the
+#   networks' losses can give too few.
 #
 # [← 10 Your data](10_your_data.ipynb) · [Contents](00_start.ipynb) · [12 Hidden variables →](12_hidden_variables.ipynb)

@@ -94,10 +94,10 @@ def controls(sweeps: Sweeps) -> Figure:
     for ax, key, limits in zip(axes, ("r_h", "concept"), targets, strict=True):
         ax.plot(limits, range(len(cases)), "k|", ms=20, label="target")
         for shift, (name, (colour, marker, label)) in enumerate(looks.items(), start=-1):
-            values = [sweeps["controls"][system][name][key] for system in plan.SYSTEMS]
+            values = [max(FLOOR, sweeps["controls"][s][name][key]) for s in plan.SYSTEMS]
             ax.plot(values, np.arange(len(cases)) + 0.2 * shift, marker, c=colour, label=label)
         ax.set(
-            xscale="log", xlim=(3e-4, 2), xlabel="$R_h$" if key == "r_h" else "strict concept error"
+            xscale="log", xlim=(FLOOR / 2, 2), xlabel="$R_h$" if key == "r_h" else "strict concept error"
         )
     _rows(list(axes))
     _legend(figure)
