@@ -285,7 +285,7 @@ for name, other in ("adjoint", gradient(torchdiffeq.odeint_adjoint)), ("kernel",
 # 3. **SOAP,** an optimizer that is Adam along the principal axes of each layer's gradients.
 
 # %% tags=["nbval-ignore-output"]
-steps = 100 if profile == "smoke" else 800
+steps = 100 if profile == "smoke" else 1600
 fit = ll.train(data, 2, seed, steps=steps, progress=False)
 print(f"Selected: {recipe.describe(fit.settings)}. Validation loss {fit.validation_loss:.0e}.")
 print(f"Strict concept error {ll.score(fit, experiment).concept:.3f}")

@@ -105,6 +105,7 @@ study.choice()
 #
 # One variable cannot follow two planets, and a third should add little. The *ablation*
 # trains with each number $n$ of latents, and [notebook 01](01_method.ipynb)'s rule picks one.
+# Each size has one start, so a loss that rises with $n$ is a start that stalled.
 
 # %%
 figure, axes = plots.row(3, "Fig. 2(b). Loss for each latent dimension")

@@ -94,6 +94,7 @@ study.choice()
 #
 # One variable can describe an escape, but not an orbit that comes back. The *ablation*
 # trains with each number $n$ of latents, and [notebook 01](01_method.ipynb)'s rule picks one.
+# Each size has one start, so a loss that rises with $n$ is a start that stalled.
 
 # %%
 figure, axes = plots.row(3, "Fig. 3(c). Loss for each latent dimension")

@@ -174,7 +174,8 @@ table1.details({study.name: study.results() for study in studies})
 # Where there is one pair, yes, with the improved recipe. In the published run Schrödinger's $h_1$ becomes the
 # wave function, with a mixing of <!--cases.schrodinger2.recipes.improved.mixing-->6.8e-05<!--/-->, and Newton's becomes the distance (<!--cases.newton2.recipes.improved.mixing-->0.0063<!--/-->). The paper's
 # recipe has a single start here, in a reading that was chosen for first order, and separates neither
-# (<!--cases.schrodinger2.recipes.paper.mixing-->0.80<!--/--> and <!--cases.newton2.recipes.paper.mixing-->0.93<!--/-->). Pauli's two pairs stay mixed (<!--cases.pauli2.recipes.improved.mixing-->0.98<!--/-->). To separate them
+# (<!--cases.schrodinger2.recipes.paper.mixing-->0.80<!--/--> and <!--cases.newton2.recipes.paper.mixing-->0.93<!--/-->). Pauli's two pairs stay mixed, and neither start finds the wave functions
+# at all, although both meet Table 1. To separate the pairs
 # takes a preference for the equation with the fewest terms, which the law search in
 # [notebook 05](05_pauli.ipynb) has.
 #

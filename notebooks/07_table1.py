@@ -93,9 +93,8 @@ smooth = run.published()["bench_smooth"]
 Table(smooth["header"], smooth["rows"])
 
 # %% [markdown]
-# So a large strict error often means curved coordinates: for Copernicus and Pauli the paper's recipe
-# beats both controls at every start. For Schrödinger some starts do no better than the controls, and
-# there the wave function does seem to be missing.
+# So a large strict error often means curved coordinates: for Schrödinger and Pauli the paper's recipe
+# beats both controls at every start. For Newton one start does no better than an untrained network.
 #
 # ## How much is luck?
 #
@@ -108,10 +107,10 @@ table1.spread(results)
 # %% [markdown]
 # ## So, how close?
 #
-# The paper's networks can hold the right concepts, to better than its Table 1. But as we read its
-# recipe, gradient descent alone does not lead them there: it settles on curved coordinates that
-# predict just as well. The paper leaves several choices open, and [Departures](../docs/departures.md)
-# lists ours, so a miss may be ours and not the authors'.
+# For Copernicus, as close as the paper. For the others, under our readings of its recipe, gradient
+# descent settles on curved coordinates that predict just as well; the miss may still be ours and not the
+# authors'. A preference for a linear field or decoder removes it, with one recipe for all systems.
+# [Departures](../docs/departures.md) lists every choice.
 #
 # **Try it.** In a terminal, `./run_all.sh --only newton --seed 1` trains Newton's row again, on other
 # data and for a shorter time. Which of the misses stay?

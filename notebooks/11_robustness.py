@@ -147,7 +147,7 @@ run.show(charts.baselines(stored), "robustness_baselines")
 summary.baselines(stored)
 
 # %% [markdown]
-# The networks forecast better than PySINDy on <!--networks_win-->1 of 15<!--/--> rows: wherever variables are hidden, and wherever
+# The networks forecast better than PySINDy on <!--networks_win-->11 of 15<!--/--> rows: wherever variables are hidden, and wherever
 # there is noise. For the waves they are helped by a linear field and a shared initial state. PySINDy wins
 # on clean data where the observed variables and their derivatives are the whole state. For Newton it beats
 # even the law in noise: the law fits two starting values to a noisy context, while a regression learns

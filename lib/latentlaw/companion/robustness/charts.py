@@ -97,7 +97,9 @@ def controls(sweeps: Sweeps) -> Figure:
             values = [max(FLOOR, sweeps["controls"][s][name][key]) for s in plan.SYSTEMS]
             ax.plot(values, np.arange(len(cases)) + 0.2 * shift, marker, c=colour, label=label)
         ax.set(
-            xscale="log", xlim=(FLOOR / 2, 2), xlabel="$R_h$" if key == "r_h" else "strict concept error"
+            xscale="log",
+            xlim=(FLOOR / 2, 2),
+            xlabel="$R_h$" if key == "r_h" else "strict concept error",
         )
     _rows(list(axes))
     _legend(figure)
