@@ -120,8 +120,8 @@ summary.extrapolation(stored)
 #
 # A measure is worth what it rejects. We score networks that were never trained, and trained ones
 # with a variable too few or too many. With one too few, Pauli comes close to Table 1 while the strict
-# measure shows a variable missing. But the strict measure does not punish a spare variable, which
-# $R_h$ can: read the two together.
+# measure shows a variable missing. A spare variable may pass both measures, or give the latents room to bend
+# and fail both.
 
 # %%
 run.show(charts.controls(stored), "robustness_controls")

@@ -24,7 +24,7 @@ from latentlaw.ode.tableau import STAGES
 
 @kernel
 def count():
-    return weight_count(Net(0, 1, 1, 1, 0)) * STAGES
+    return weight_count(Net(0, 1, 1, 1, 0, 0)) * STAGES
 """
 COUNT = "from latentlaw.networks.kernels.trial import count as f; print(f(), *f.stats.cache_hits)"
 

@@ -74,6 +74,7 @@ def test_the_best_start_is_chosen_by_validation_loss(toy):
     assert ll.train(toy.data, starts=3, **QUICK).validation_loss == min(each)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_and_local_processes_give_equal_results(toy):
     distributed = pytest.importorskip("distributed")
     jobs = [Job(toy.data, ll.Settings(n, stages=QUICK["stages"])) for n in (1, 2)]
