@@ -59,7 +59,7 @@
 # | Any one notebook, as it is | At most <!--bench_notebooks.slowest:.0f-->25<!--/--> seconds |
 # | The first training, and the first law search | Up to a minute more each, once, to compile |
 # | A notebook with a parameter changed | A few minutes, for a shortened training |
-# | `./run_all.sh`, in a terminal | <!--bench_profiles.standard:.0f-->?<!--/--> minutes, for that in every notebook |
+# | `./run_all.sh`, in a terminal | <!--bench_profiles.standard:.0f-->6<!--/--> minutes, for that in every notebook |
 # | `./run_all.sh --profile paper` | <!--minutes:.0f-->107<!--/--> minutes of training, shared among the cores |
 #
 # [Running the notebooks](../docs/running.md) has the commands and their options.
