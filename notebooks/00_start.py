@@ -56,7 +56,7 @@
 #
 # | To run | Takes, on <!--bench_notebooks.machine-->2 cores of x86_64 (znver3)<!--/--> |
 # | --- | --- |
-# | Any one notebook, as it is | At most <!--bench_notebooks.slowest:.0f-->25<!--/--> seconds |
+# | Any one notebook, as it is | At most <!--bench_notebooks.slowest:.0f-->38<!--/--> seconds |
 # | The first training, and the first law search | Up to a minute more each, once, to compile |
 # | A notebook with a parameter changed | A few minutes, for a shortened training |
 # | `./run_all.sh`, in a terminal | <!--bench_profiles.standard:.0f-->6<!--/--> minutes, for that in every notebook |
